@@ -1,0 +1,28 @@
+"""Guided super-resolution: a coarse measurement and a sharp photo in, a sharp measurement out."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from guided_sr.errors import GuidedSRError
+
+if TYPE_CHECKING:
+    from guided_sr.degradation import Degradation
+    from guided_sr.models.weights import load_model
+    from guided_sr.observation import Estimate, Observation
+
+__version__ = "0.1.0"
+__all__ = ["Degradation", "Estimate", "GuidedSRError", "Observation", "load_model"]
+
+# Loaded on first use, so that `--help` needs no JAX and `guided_sr.mm` needs no Flax.
+_HOMES = {
+    "Degradation": "degradation",
+    "Estimate": "observation",
+    "Observation": "observation",
+    "load_model": "models.weights",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)

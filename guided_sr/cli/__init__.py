@@ -1,0 +1,33 @@
+"""The `guided-sr` command. Each subcommand imports its work only when it runs."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+
+from guided_sr import __version__
+from guided_sr.cli import train
+from guided_sr.errors import GuidedSRError
+
+_COMMANDS = {"train": train}
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit status: 2 for bad input, printed without a traceback."""
+    parser = argparse.ArgumentParser(
+        "guided-sr", description="Guided super-resolution of thermal, depth and spectral images."
+    )
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(dest="command", required=True)
+    for name, module in _COMMANDS.items():
+        module.declare(commands.add_parser(name, help=module.__doc__, description=module.__doc__))
+    options, extra = parser.parse_known_args(arguments)
+    if extra and options.command != "train":
+        parser.error(f"unrecognized arguments: {' '.join(extra)}")
+    options.overrides = extra
+    try:
+        return _COMMANDS[options.command].run(options)
+    except GuidedSRError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130

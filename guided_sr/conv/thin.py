@@ -1,0 +1,44 @@
+"""Convolutions with few channels on one side, as one matrix product and shifted planes.
+
+A matrix product with one output column wastes the vector units. Putting the taps on that side
+fills them, and leaves only cheap shifts of single-channel planes.
+"""
+
+import jax.numpy as jnp
+from jax import lax
+from jaxtyping import Array, Float
+
+
+def forward(
+    image: Float[Array, "n h w i"], kernel: Float[Array, "r c i o"]
+) -> Float[Array, "n h w o"]:
+    """Convolve to few output channels: weigh every pixel for every tap, then sum the shifts."""
+    rows, columns, inputs, _ = kernel.shape
+    taps = jnp.moveaxis(kernel, 2, -1)
+    planes = jnp.einsum("ki,pi->kp", taps.reshape(-1, inputs), image.reshape(-1, inputs))
+    planes = planes.reshape(*taps.shape[:3], *image.shape[:3])
+    planes = sum(_shifted(planes[row], row - rows // 2, -2) for row in range(rows))
+    planes = lax.optimization_barrier(planes)
+    planes = sum(_shifted(planes[column], column - columns // 2, -1) for column in range(columns))
+    return jnp.moveaxis(lax.optimization_barrier(planes), 0, -1)
+
+
+def kernel_gradient(
+    image: Float[Array, "n h w i"], cotangent: Float[Array, "n h w o"], window: tuple[int, int]
+) -> Float[Array, "r c i o"]:
+    """Correlate an image of few channels with a cotangent of many."""
+    planes = jnp.moveaxis(image, -1, 0)
+    for axis in (-1, -2):
+        # Fused with one another, the two stacks become a scalar loop that is 50 times slower.
+        planes = lax.optimization_barrier(planes)
+        size = window[axis]
+        planes = jnp.stack([_shifted(planes, tap - size // 2, axis) for tap in range(size)])
+    cotangent = cotangent.reshape(-1, cotangent.shape[-1])
+    return (planes.reshape(-1, len(cotangent)) @ cotangent).reshape(*window, image.shape[-1], -1)
+
+
+def _shifted(planes: Array, offset: int, axis: int) -> Array:
+    """Return `planes[i + offset]` along an axis, with zeros outside."""
+    padding = [(0, 0, 0)] * planes.ndim
+    padding[axis] = (-offset, offset, 0)
+    return lax.pad(planes, jnp.zeros((), planes.dtype), padding)

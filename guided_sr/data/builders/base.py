@@ -1,0 +1,125 @@
+"""What the dataset builders share: the record's features, the splits and the cache."""
+
+import hashlib
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, ClassVar, NamedTuple, NoReturn
+
+import numpy as np
+import tensorflow_datasets as tfds
+
+from guided_sr.cache import cache_folder
+from guided_sr.data.pair import Pair
+from guided_sr.errors import InputError
+
+SPLITS = ("train", "validation", "test")
+
+_GUIDE_LEVELS = 65535  # Holds 8- and 16-bit photos exactly.
+
+
+class Entry(NamedTuple):
+    """A pair that has been found but not yet read."""
+
+    name: str
+    files: tuple[Path, ...]
+    read: Callable[[], Pair]
+
+
+class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):
+    """One split of a dataset, prepared under a hash of its files so that it cannot go stale."""
+
+    VERSION = tfds.core.Version("1.0.0")
+
+    layout: ClassVar[str]
+    """What the folder should hold, and where to get it."""
+    protocol: ClassVar[str] = "standard"
+    """The name of the protocol that the dataset is usually scored by."""
+
+    def __init__(self, root: Path, split: str, subset: str = "") -> None:
+        self.root, self.split, self.subset = root, split, subset
+        if split not in SPLITS:
+            raise InputError(f"There is no split {split!r}. Choose from {', '.join(SPLITS)}.")
+        self.entries = self.find()
+        if not self.entries and split != "validation":
+            self.refuse(f"it has no {split} images")
+        self.fingerprint = self._hash()
+        folder = cache_folder() / "datasets" / self.fingerprint
+        super().__init__(data_dir=folder, file_format="array_record")
+
+    def find(self) -> list[Entry]:
+        """List the split's pairs in a fixed order, having checked the folder's layout."""
+        raise NotImplementedError
+
+    def refuse(self, cause: str) -> NoReturn:
+        """Say why the folder is not this dataset, and what it should hold."""
+        raise InputError(f"{self.root} is no {self.name} dataset: {cause}. Expected {self.layout}")
+
+    def hold_out(self, training: Sequence[Entry]) -> list[Entry]:
+        """Return every fifth training image for `validation`, and the rest for `train`."""
+        wanted = self.split == "validation"
+        return [entry for index, entry in enumerate(training) if (index % 5 == 4) == wanted]
+
+    def records(self) -> Sequence[dict[str, Any]]:
+        """Prepare the split if need be, and open it."""
+        if not self.entries:
+            return []
+        tfds.disable_progress_bar()
+        self.download_and_prepare(download_config=tfds.download.DownloadConfig(try_download_gcs=False))
+        return self.as_data_source(split=self.split)
+
+    def _hash(self) -> str:
+        names = [entry.name for entry in self.entries]
+        digest = hashlib.sha256(repr((self.name, str(self.VERSION), self.subset, names)).encode())
+        digest.update(self.split.encode())
+        for path in dict.fromkeys(path for entry in self.entries for path in entry.files):
+            if not path.is_file():
+                self.refuse(f"{path} is missing")
+            with path.open("rb") as file:
+                digest.update(hashlib.file_digest(file, "sha256").digest())
+        return digest.hexdigest()[:16]
+
+    def _info(self) -> tfds.core.DatasetInfo:
+        def image(dtype: type) -> tfds.features.Tensor:  # `Image` would need TensorFlow.
+            return tfds.features.Tensor(shape=(None, None, None), dtype=dtype, encoding="zlib")
+
+        features = {
+            "name": tfds.features.Text(),
+            "target": image(np.float32),
+            "guide": image(np.uint16),
+            "peak": np.float32,
+            "unit": tfds.features.Text(),
+        }
+        return tfds.core.DatasetInfo(
+            builder=self,
+            description=self.layout,
+            features=tfds.features.FeaturesDict(features),
+            disable_shuffling=True,
+        )
+
+    def _split_generators(self, dl_manager: Any) -> dict[str, Iterator]:
+        return {self.split: self._generate_examples()}
+
+    def _generate_examples(self) -> Iterator[tuple[int, dict[str, Any]]]:
+        for index, entry in enumerate(self.entries):
+            pair = entry.read()
+            if pair.target.shape[:2] != pair.guide.shape[:2]:
+                self.refuse(
+                    f"{pair.name} has a target of {pair.target.shape[:2]} pixels and a guide of "
+                    f"{pair.guide.shape[:2]}, where both must be at full resolution"
+                )
+            target = np.where(np.isfinite(pair.target), pair.target, np.nan).astype(np.float32)
+            if np.isnan(target).all():
+                self.refuse(f"{pair.name} has no valid target pixel")
+            guide = np.rint(pair.guide * _GUIDE_LEVELS).astype(np.uint16)
+            yield index, vars(pair) | {"target": target, "guide": guide, "peak": pair.peak or 0}
+
+
+def decode(record: dict[str, Any]) -> Pair:
+    """Turn a stored record back into its pair."""
+    return Pair(
+        record["name"].decode(),
+        record["target"],
+        record["guide"] / np.float32(_GUIDE_LEVELS),
+        float(record["peak"]) or None,
+        record["unit"].decode(),
+    )

@@ -1,0 +1,87 @@
+"""How a sensor turns a sharp scene into its measurement: a linear operator with an adjoint."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import jax
+import numpy as np
+from jaxtyping import Array, Float
+
+from guided_sr import pyramid
+from guided_sr.errors import InputError
+from guided_sr.resample import Kernel, Matrix, blur_matrix, resize_matrix, separable
+
+KINDS = ("area", "bicubic", "gaussian", "bilinear", "pyramid")
+
+_GAUSSIAN_SIGMA = 0.4  # In coarse pixels: 1.6 fine ones at x4.
+
+
+@jax.tree_util.register_static
+@dataclass(frozen=True)
+class Degradation:
+    """A reduction by `scale`, of one of these kinds.
+
+    - `area`: the mean over each coarse pixel, as an ideal sensor takes it.
+    - `bicubic`: MATLAB's `imresize`, which benchmarks use.
+    - `gaussian`: a blur of 0.4 coarse pixels for the lens, then `area`.
+    - `bilinear`: plain interpolation with no antialiasing.
+    - `pyramid`: repeated `pyramid.reduce`. It alone centres sample `i` on fine pixel `scale * i`.
+    """
+
+    kind: str
+    scale: int
+
+    def __post_init__(self) -> None:
+        if self.kind not in KINDS:
+            raise InputError(f"Unknown degradation {self.kind!r}. Choose from {', '.join(KINDS)}.")
+        if self.scale < 1 or self.scale != int(self.scale):
+            raise InputError(f"The scale must be a whole number of 1 or more, not {self.scale}.")
+        if self.kind == "pyramid" and not np.log2(self.scale).is_integer():
+            raise InputError(f"The pyramid degradation halves, so it has no scale {self.scale}.")
+
+    @property
+    def phase(self) -> float:
+        """How far the samples lie before their pixels' centres, in coarse pixels."""
+        return (1 - 1 / self.scale) / 2 if self.kind == "pyramid" else 0.0
+
+    def __call__(self, image: Float[Array, "*batch H W c"]) -> Float[Array, "*batch h w c"]:
+        """Degrade an image whose height and width are multiples of the scale."""
+        height, width = image.shape[-3:-1]
+        if height % self.scale or width % self.scale:
+            raise InputError(f"Crop the {width}x{height} image to a multiple of {self.scale}.")
+        return separable(image, self.matrix(height // self.scale), self.matrix(width // self.scale))
+
+    def adjoint(self, target: Float[Array, "*batch h w c"]) -> Float[Array, "*batch H W c"]:
+        """Apply the transpose."""
+        return separable(target, *(self.matrix(size).T for size in target.shape[-3:-1]))
+
+    def enlarge(
+        self, target: Float[Array, "*batch h w c"], kernel: Kernel = "bicubic"
+    ) -> Float[Array, "*batch H W c"]:
+        """Interpolate a measurement, with each sample where this degradation took it."""
+        return separable(target, *(self.enlarging_matrix(n, kernel) for n in target.shape[-3:-1]))
+
+    def matrix(self, samples: int) -> Matrix:
+        """The degradation along an axis of `samples` coarse pixels."""
+        return reduction_matrix(self.kind, samples * self.scale, samples)
+
+    def enlarging_matrix(self, samples: int, kernel: Kernel = "bicubic") -> Matrix:
+        """`enlarge` along an axis of `samples` coarse pixels."""
+        return resize_matrix(samples, samples * self.scale, kernel, shift=self.phase)
+
+
+@lru_cache(maxsize=64)
+def reduction_matrix(kind: str, fine: int, coarse: int) -> Matrix:
+    """One axis of a degradation. For all kinds but `pyramid` the ratio need not be whole."""
+    match kind:
+        case "area" | "bicubic":
+            return resize_matrix(fine, coarse, kind)
+        case "bilinear":
+            return resize_matrix(fine, coarse, "linear", antialias=False)
+        case "gaussian":
+            lens = blur_matrix(fine, _GAUSSIAN_SIGMA * fine / coarse)
+            return resize_matrix(fine, coarse, "area") @ lens
+    matrix = np.eye(coarse)
+    while matrix.shape[1] < fine:
+        matrix = matrix @ pyramid.reduce_matrix(2 * matrix.shape[1])
+    return matrix

@@ -1,0 +1,48 @@
+"""The proximal operator of the coupled sparsity penalty."""
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, ArrayLike
+
+
+def prox_l1_l1(u: ArrayLike, side: ArrayLike, mu: ArrayLike, kappa: ArrayLike = 1.0) -> Array:
+    """Minimise `(v - u)^2 / 2 + mu * (|v| + kappa * |v - side|)` over `v`, elementwise.
+
+    This is equation 16, exact for any `mu >= 0` and `kappa >= 0`. At `kappa = 1` it is the LeSITA
+    operator of the unfolded network; at `kappa = 0` or `side = 0`, a soft threshold.
+    """
+    u, side, mu = jnp.asarray(u), jnp.asarray(side), jnp.asarray(mu)
+    if isinstance(kappa, int | float) and kappa == 1:
+        return _clip_twice(u, side, 2.0 * mu, None)
+    return _clip_twice(u, side, mu * (1.0 + kappa), mu * (1.0 - kappa))
+
+
+def soft_threshold(u: Array, mu: ArrayLike) -> Array:
+    """Minimise `(v - u)^2 / 2 + mu * |v|` over `v`, elementwise."""
+    return jnp.where(jnp.abs(u) > mu, u - jnp.sign(u) * mu, 0)
+
+
+def _between(u: Array, side: Array, inner_slope: Array | None) -> tuple[Array, Array]:
+    """The minimiser among values between 0 and `side`, after and before clipping to them."""
+    free = u if inner_slope is None else u - inner_slope * jnp.sign(side)
+    return jnp.clip(free, jnp.minimum(side, 0), jnp.maximum(side, 0)), free
+
+
+@jax.custom_jvp
+def _clip_twice(u: Array, side: Array, outer_slope: Array, inner_slope: Array | None) -> Array:
+    """The penalty's slope is `inner_slope` between 0 and `side`, and `outer_slope` beyond."""
+    return jnp.clip(_between(u, side, inner_slope)[0], u - outer_slope, u + outer_slope)
+
+
+@_clip_twice.defjvp
+def _clip_twice_jvp(primals: tuple, tangents: tuple) -> tuple[Array, Array]:
+    # Differentiating the clips stores a float mask for each and splits ties, which sparse codes
+    # are full of. The operator is piecewise linear, so naming the piece is enough.
+    u, side, outer_slope, inner_slope = primals
+    du, dside, douter, dinner = tangents
+    between, free = _between(u, side, inner_slope)
+    lowered, raised = between < u - outer_slope, between > u + outer_slope
+    dfree = du if inner_slope is None else du - dinner * jnp.sign(side)
+    tangent = jnp.where(between == 0, 0, jnp.where(between == free, dfree, dside))
+    tangent = jnp.where(lowered, du - douter, jnp.where(raised, du + douter, tangent))
+    return _clip_twice(*primals), tangent

@@ -1,0 +1,1 @@
+"""Every model, learned or not, behind one call: an `Observation` in, an `Estimate` out."""

@@ -1,0 +1,111 @@
+"""LaMAR: masks, predicted at low resolution, that carry a guide's Laplacian bands to the target.
+
+After Kasliwal, Kamani, Gakhar, Seth and Rallabandi, "LaMAR: Laplacian Pyramid for Multimodal
+Adaptive Super Resolution". With the default fields and at x4 it has the paper's 612K parameters.
+"""
+
+import flax.linen as nn
+import jax.numpy as jnp
+from jaxtyping import Array
+
+from guided_sr import colour, pyramid
+from guided_sr.conv import depth_to_space
+from guided_sr.degradation import Degradation
+from guided_sr.errors import ConfigError
+from guided_sr.models.layers import Conv, InstanceNorm
+from guided_sr.models.network import Network
+from guided_sr.models.normalisation import LOCAL_REACH, normalise
+from guided_sr.observation import Estimate
+from guided_sr.resample import resize_matrix, separable
+
+_DEPTHS = {2: 1, 4: 2, 8: 3, 16: 4}
+_NARROW = 16
+_LAST_GAIN = 0.1  # Each branch starts near the identity.
+
+
+class LaMAR(Network):
+    """The generator. Its pyramid has depth `log2(scale)`."""
+
+    width: int = 64
+    lower_blocks: int = 3
+    upper_blocks: int = 5
+    additive: bool = False
+    """Whether the upper branch also predicts detail of its own, which the paper's cannot."""
+    normalisation: str = "local"
+    amplitude: float = 0.1
+
+    @nn.compact
+    def __call__(
+        self, target: Array, guide: Array, degradation: Degradation, noise: Array
+    ) -> Estimate:
+        if self.scale not in _DEPTHS:
+            raise ConfigError(f"LaMAR works at x2, x4, x8 or x16, not at x{self.scale}.")
+        grey = colour.luminance(guide)
+        inputs = normalise(self, self.normalisation, self.amplitude, target, grey, degradation)
+        *bands, _ = pyramid.decompose(inputs.guide, _DEPTHS[self.scale])
+        coarse = _in_pyramid_phase(inputs.target, degradation)
+        residual = LowerBranch(self.width, self.lower_blocks, name="lower")(coarse)
+
+        stack = [bands[-1], *(pyramid.expand(x, bands[-1].shape[1:3]) for x in (coarse, residual))]
+        features = nn.leaky_relu(Conv(self.width, name="realignment")(jnp.concatenate(stack, -1)))
+        features = ResidualBlocks(self.upper_blocks, name="upper")(features)
+        mask = Conv(1, gain=_LAST_GAIN, name="mask")(features)
+
+        levels = [residual]
+        for level, band in enumerate(reversed(bands)):
+            if level:
+                mask = pyramid.expand(mask, band.shape[1:3])
+            mask = MaskRefiner(name=f"refiner_{level}")(mask)
+            levels.insert(0, band * mask)
+            if self.additive:
+                detail = Conv(4**level, gain=_LAST_GAIN, name=f"detail_{level}")(features)
+                levels[0] += depth_to_space(detail, 2**level)
+        return Estimate(inputs.restore(pyramid.reconstruct(levels), target, degradation))
+
+    @property
+    def halo(self) -> int:
+        return LOCAL_REACH + 12 + 2 * self.lower_blocks + self.upper_blocks
+
+
+class LowerBranch(nn.Module):
+    """Turns the measurement into the pyramid's low-pass residual."""
+
+    width: int
+    blocks: int
+
+    @nn.compact
+    def __call__(self, target: Array) -> Array:
+        features = nn.leaky_relu(InstanceNorm()(Conv(_NARROW)(target)))
+        features = ResidualBlocks(self.blocks)(nn.leaky_relu(Conv(self.width)(features)))
+        features = nn.leaky_relu(Conv(_NARROW)(features))
+        return jnp.tanh(target + Conv(1, gain=_LAST_GAIN / 10)(features))
+
+
+class ResidualBlocks(nn.Module):
+    """A chain of two-layer residual blocks."""
+
+    count: int
+
+    @nn.compact
+    def __call__(self, features: Array) -> Array:
+        width = features.shape[-1]
+        for _ in range(self.count):
+            hidden = nn.leaky_relu(Conv(width)(features))
+            features += Conv(width, gain=_LAST_GAIN)(hidden)
+        return features
+
+
+class MaskRefiner(nn.Module):
+    """A learned curve that fits the mask to one level."""
+
+    @nn.compact
+    def __call__(self, mask: Array) -> Array:
+        hidden = nn.leaky_relu(Conv(_NARROW, size=1)(mask))
+        return Conv(1, size=1)(hidden)
+
+
+def _in_pyramid_phase(target: Array, degradation: Degradation) -> Array:
+    """Move the samples to where the pyramid expects them; left alone, they cost about 5 dB."""
+    shift = degradation.phase - Degradation("pyramid", degradation.scale).phase
+    matrices = (resize_matrix(n, n, "lanczos", shift=shift) for n in target.shape[1:3])
+    return separable(target, *matrices)

@@ -1,0 +1,30 @@
+"""What every model takes and returns."""
+
+from typing import NamedTuple
+
+from jaxtyping import Array, ArrayLike, Bool, Float
+
+from guided_sr.degradation import Degradation
+
+
+class Observation(NamedTuple):
+    """A measurement, with what is known about it. A pytree whose degradation is static."""
+
+    target: Float[Array, "*batch h w bands"]
+    """In any unit."""
+    guide: Float[Array, "*batch H W channels"] | None
+    """Grey or RGB in 0..1, `degradation.scale` times the target's size."""
+    degradation: Degradation
+    valid: Bool[Array, "*batch h w bands"] | None = None
+    """Which samples were measured. By default, the finite ones."""
+    noise: Float[ArrayLike, "..."] = 0.0
+    """The sensor's deviation in the target's unit, broadcast against `(*batch, bands)`."""
+
+
+class Estimate(NamedTuple):
+    """The target at the guide's resolution."""
+
+    values: Float[Array, "*batch H W bands"]
+    """In the target's unit. Holes are filled smoothly, so every value is finite."""
+    contribution: Float[Array, "*batch H W bands"] | None = None
+    """The part of `values` that was drawn from the guide, where a model can tell it apart."""

@@ -1,0 +1,71 @@
+"""What training minimises: a pixel loss and, for LaMAR, a least-squares adversarial one."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float, PyTree
+
+from guided_sr.data.patches import Batch
+from guided_sr.degradation import Degradation
+from guided_sr.errors import ConfigError
+from guided_sr.models.discriminator import Discriminator
+from guided_sr.models.model import estimate
+from guided_sr.models.network import SCENE, Network
+from guided_sr.observation import Observation
+
+Metrics = dict[str, Array]
+
+_PATCH = (1, 2, 3)
+
+PIXEL_LOSSES: dict[str, Callable[[Array], Float[Array, " n"]]] = {
+    "mse": lambda error: jnp.mean(error**2, _PATCH),
+    "l1": lambda error: jnp.mean(jnp.abs(error), _PATCH),
+    "charbonnier": lambda error: jnp.mean(jnp.sqrt(error**2 + 1e-6), _PATCH),
+    # Like a mean PSNR, and unlike the MSE, it does not let the hardest patches drown the rest.
+    "rmse": lambda error: jnp.sqrt(jnp.mean(error**2, _PATCH) + 1e-8),
+}
+
+
+@dataclass(frozen=True)
+class Loss:
+    """The config's `loss` section, as a function of the generator's and discriminator's weights."""
+
+    pixel: str
+    pixel_weight: float
+    adversarial_weight: float
+    gradient_penalty: float
+
+    def __post_init__(self) -> None:
+        if self.pixel not in PIXEL_LOSSES:
+            raise ConfigError(f"loss.pixel must be one of {', '.join(PIXEL_LOSSES)}.")
+
+    def __call__(
+        self, params: PyTree, batch: Batch, network: Network, degradation: Degradation
+    ) -> tuple[Array, Metrics]:
+        """Return a sum whose gradient is each player's own, and the parts that it is made of."""
+        observation = Observation(jnp.asarray(batch.target), jnp.asarray(batch.guide), degradation)
+        made = estimate(network, params["generator"], observation)[0].values
+        real = jnp.where(jnp.isnan(batch.truth), jax.lax.stop_gradient(made), batch.truth)
+        error = jnp.where(jnp.isnan(batch.truth), 0, made - real)
+        metrics = {"pixel": jnp.mean(PIXEL_LOSSES[self.pixel](error))}
+        total = self.pixel_weight * metrics["pixel"]
+        if self.adversarial_weight:
+            metrics |= self._adversarial(params["discriminator"], real, made, batch)
+            total += self.adversarial_weight * metrics["adversarial"] + metrics["discriminator"]
+        return total, metrics
+
+    def _adversarial(self, params: PyTree, real: Array, made: Array, batch: Batch) -> Metrics:
+        def score(params: PyTree, image: Array) -> Array:
+            return jnp.asarray(Discriminator().apply({"params": params}, image, mutable=SCENE)[0])
+
+        fixed = jax.lax.stop_gradient(made)
+        critic = jnp.mean((score(params, real) - 1) ** 2 + score(params, fixed) ** 2)
+        if self.gradient_penalty:
+            between = real + batch.uniform[:, None, None, None] * (fixed - real)
+            slope = jax.grad(lambda image: score(params, image).sum())(between)
+            steepness = jnp.sqrt(jnp.sum(slope**2, _PATCH) + 1e-12)
+            critic += self.gradient_penalty * jnp.mean((steepness - 1) ** 2)
+        fooling = jnp.mean((score(jax.lax.stop_gradient(params), made) - 1) ** 2)
+        return {"adversarial": fooling, "discriminator": critic}

@@ -1,0 +1,85 @@
+"""One update, with the batch shared among all devices."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import optax
+from jax.sharding import AxisType, Mesh, PartitionSpec
+from jaxtyping import Array, PyTree
+
+from guided_sr.data.patches import Batch
+from guided_sr.errors import ConfigError
+from guided_sr.training.losses import Metrics
+
+BATCH_AXIS = "batch"
+
+
+class TrainState(NamedTuple):
+    """All that a checkpoint needs besides its step."""
+
+    params: PyTree
+    """Under `generator` and, with an adversarial loss, `discriminator`."""
+    optimizer: optax.OptState
+
+
+def make_mesh() -> Mesh:
+    """Put every device on one axis."""
+    return jax.make_mesh((jax.device_count(),), (BATCH_AXIS,), (AxisType.Auto,))
+
+
+def count_passes(batch_size: int, micro_batch_size: int, mesh: Mesh) -> int:
+    """Return in how many passes each device gets through its share of a batch."""
+    share, left_over = divmod(batch_size, mesh.size)
+    if left_over:
+        raise ConfigError(
+            f"batch_size is {batch_size}, which does not divide over {mesh.size} devices. "
+            f"Use a multiple, such as {(share + 1) * mesh.size}."
+        )
+    # A CPU is fastest when one patch's activations stay in its cache.
+    per_pass = micro_batch_size or (1 if jax.default_backend() == "cpu" else share)
+    if share % per_pass:
+        raise ConfigError(
+            f"micro_batch_size is {per_pass}, which does not divide each device's {share} patches."
+        )
+    return share // per_pass
+
+
+def make_step(
+    loss: Callable[[PyTree, Batch], tuple[Array, Metrics]],
+    optimizer: optax.GradientTransformation,
+    mesh: Mesh,
+    passes: int,
+) -> Callable[[TrainState, Batch], tuple[TrainState, Metrics]]:
+    """Return the jitted update. It consumes the state that it is given."""
+    gradient = jax.grad(loss, has_aux=True)
+
+    # Written per device so that gradients are exchanged once a step, and not once a pass.
+    @jax.shard_map(
+        mesh=mesh,
+        in_specs=(PartitionSpec(), PartitionSpec(BATCH_AXIS)),
+        out_specs=PartitionSpec(),
+        check_vma=False,
+    )
+    def mean_gradient(params: PyTree, share: Batch) -> tuple[PyTree, Metrics]:
+        def accumulate(total: PyTree, micro_batch: Batch) -> tuple[PyTree, Metrics]:
+            part, metrics = gradient(params, micro_batch)
+            return jax.tree.map(jnp.add, total, part), metrics
+
+        micro_batches = jax.tree.map(lambda x: x.reshape(passes, -1, *x.shape[1:]), share)
+        total, metrics = jax.lax.scan(accumulate, optax.tree.zeros_like(params), micro_batches)
+        means = optax.tree.scale(1 / passes, total), jax.tree.map(jnp.mean, metrics)
+        return jax.lax.pmean(means, BATCH_AXIS)
+
+    @partial(jax.jit, donate_argnums=0)
+    def step(state: TrainState, batch: Batch) -> tuple[TrainState, Metrics]:
+        gradients, metrics = mean_gradient(state.params, batch)
+        updates, optimizer_state = optimizer.update(gradients, state.optimizer, state.params)
+        params = optax.apply_updates(state.params, updates)
+        metrics["gradient_norm"] = optax.tree.norm(gradients["generator"])
+        metrics["weight_norm"] = optax.tree.norm(params)
+        return TrainState(params, optimizer_state), metrics
+
+    return step
