@@ -6,6 +6,10 @@ from guided_sr.training.config import base_config, source
 def get_config() -> ConfigDict:
     config = base_config("lamar")
     config.data.sources.ulb17 = source("pairs", invert=0.5)
-    config.batch_size = 8
+    config.data.patch_size = 128
+    config.steps = 1500
+    config.batch_size = 4
     config.loss.update(pixel="mse", pixel_weight=2000.0, adversarial_weight=1.0)
+    # At the generator's pace, the discriminator wins and costs most of the gain over bicubic.
+    config.optimizer.discriminator_learning_rate = 1e-5
     return config

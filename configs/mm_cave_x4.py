@@ -5,5 +5,9 @@ from guided_sr.training.config import base_config, source
 
 def get_config() -> ConfigDict:
     config = base_config("mm")
+    config.model.update(consistent=True, linear_guide=True)
     config.data.sources.cave = source("cave", remix=0.3)
+    config.steps = 5000
+    config.batch_size = 8
+    config.validate_every = 1000
     return config

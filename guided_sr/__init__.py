@@ -7,11 +7,20 @@ from guided_sr.errors import GuidedSRError
 
 if TYPE_CHECKING:
     from guided_sr.degradation import Degradation
+    from guided_sr.inference.arrays import restore, upscale
     from guided_sr.models.weights import load_model
     from guided_sr.observation import Estimate, Observation
 
 __version__ = "0.1.0"
-__all__ = ["Degradation", "Estimate", "GuidedSRError", "Observation", "load_model"]
+__all__ = [
+    "Degradation",
+    "Estimate",
+    "GuidedSRError",
+    "Observation",
+    "load_model",
+    "restore",
+    "upscale",
+]
 
 # Loaded on first use, so that `--help` needs no JAX and `guided_sr.mm` needs no Flax.
 _HOMES = {
@@ -19,6 +28,8 @@ _HOMES = {
     "Estimate": "observation",
     "Observation": "observation",
     "load_model": "models.weights",
+    "restore": "inference.arrays",
+    "upscale": "inference.arrays",
 }
 
 

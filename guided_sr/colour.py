@@ -24,3 +24,9 @@ def rgb(guide: Float[Array, "*batch h w c"]) -> Float[Array, "*batch h w 3"]:
 def linear_light(guide: Float[Array, "*batch h w c"]) -> Float[Array, "*batch h w c"]:
     """Undo the display gamma, so that values follow radiance."""
     return jnp.exp(GAMMA * jnp.log(jnp.maximum(guide, 1e-6)))
+
+
+def channel_sum(image: Float[Array, "*batch h w c"]) -> Float[Array, "*batch h w 1"]:
+    """Add up a few channels. On a CPU, XLA's reduction over so short an axis is far slower."""
+    first, *others = jnp.split(image, image.shape[-1], axis=-1)
+    return sum(others, first)

@@ -2,31 +2,87 @@
 
 from functools import lru_cache
 
+import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float
+from jax import lax
+from jaxtyping import Array, ArrayLike, Float
 
-from guided_sr.degradation import Degradation
-from guided_sr.resample import Matrix, separable
+from guided_sr.conv import depth_to_space, space_to_depth
+from guided_sr.degradation import Degradation, phase, reduction_matrix
+from guided_sr.resample import Matrix, blur, resize_matrix, separable
+
+_MISFIT_SIGMA = 2.0
+_MISFIT_TOLERANCE = (
+    1.3  # Pure noise, measured in that window, seldom exceeds its deviation by more.
+)
+_PEAK_ALLOWANCE = 4.0
 
 
 def interpolate(
     target: Float[Array, "*batch h w c"], degradation: Degradation
 ) -> Float[Array, "*batch H W c"]:
     """Return the one bicubic surface that degrades to exactly `target`."""
-    return separable(target, *(_right_inverse(degradation, n) for n in target.shape[-3:-1]))
+    return separable(
+        target,
+        *(right_inverse(degradation.kind, n * degradation.scale, n) for n in target.shape[-3:-1]),
+    )
 
 
 def project(
-    estimate: Float[Array, "*batch H W c"],
-    target: Float[Array, "*batch h w c"],
+    estimate: Float[Array, "*batch H W 1"],
+    target: Float[Array, "*batch h w 1"],
     degradation: Degradation,
-) -> Float[Array, "*batch H W c"]:
-    """Add the smooth correction that makes `estimate` degrade to `target`."""
-    return estimate + interpolate(target - degradation(estimate), degradation)
+    noise: ArrayLike = 0.0,
+) -> Float[Array, "*batch H W 1"]:
+    """Correct `estimate` smoothly, until its misfit to `target` is no more than `noise` explains.
+
+    With no noise the result degrades to exactly `target`. Under `area` it is also kept from
+    overshooting any plateau of the measurement. The other degradations have overlapping kernels,
+    and there some overshoot at a step belongs to the measurement itself.
+    """
+    degraded = degradation(estimate)
+    misfit = target - degraded
+    local = jnp.sqrt(blur(misfit**2, _MISFIT_SIGMA) + 1e-20)
+    correction = misfit * jnp.maximum(1 - _MISFIT_TOLERANCE * noise / local, 0)
+    estimate += interpolate(correction, degradation)
+    if degradation.kind != "area":
+        return estimate
+    blocks = space_to_depth(estimate, degradation.scale)
+    return depth_to_space(_bounded(blocks, degraded + correction), degradation.scale)
+
+
+def _bounded(
+    blocks: Float[Array, "*batch h w pixels"], means: Float[Array, "*batch h w 1"]
+) -> Float[Array, "*batch h w pixels"]:
+    """Clip each block, then restore its mean by moving all its pixels towards one bound."""
+    low, high = -_ceiling(-means), _ceiling(means)
+    blocks = jnp.clip(blocks, low, high)
+    lost = means - jnp.mean(blocks, axis=-1, keepdims=True)
+    room = jnp.where(lost > 0, high, low) - blocks
+    share = jnp.abs(lost) / (jnp.abs(jnp.mean(room, axis=-1, keepdims=True)) + 1e-7)
+    return blocks + jnp.minimum(share, 1) * room
+
+
+def _ceiling(means: Float[Array, "*batch h w 1"]) -> Float[Array, "*batch h w 1"]:
+    """The highest value that a block may hold, judged from the 5x5 measurements about it.
+
+    Where the highest of them fills a 2x2 square it is a plateau, and nothing lies above it. A
+    narrower peak may hide a sharper one, the more so the further it stands out.
+    """
+    padded = jnp.pad(means, [(0, 0)] * (means.ndim - 3) + [(2, 2), (2, 2), (0, 0)], "reflect")
+    peak = _sliding_max(padded, 5)
+    plateau = _sliding_max(-_sliding_max(-padded, 2), 4)
+    return peak + _PEAK_ALLOWANCE * (peak - plateau)
+
+
+def _sliding_max(image: Array, size: int) -> Array:
+    window = (1,) * (image.ndim - 3) + (size, size, 1)
+    return lax.reduce_window(image, -jnp.inf, lax.max, window, (1,) * image.ndim, "VALID")
 
 
 @lru_cache(maxsize=32)
-def _right_inverse(degradation: Degradation, samples: int) -> Matrix:
-    enlarge = degradation.enlarging_matrix(samples)
-    inverse = enlarge @ np.linalg.inv(degradation.matrix(samples) @ enlarge)
-    return np.where(np.abs(inverse) < 1e-9, 0, inverse)
+def right_inverse(kind: str, fine: int, coarse: int) -> Matrix:
+    """`interpolate` along one axis, at any ratio."""
+    enlarge = resize_matrix(coarse, fine, "bicubic", shift=phase(kind, fine / coarse))
+    inverse = enlarge @ np.linalg.inv(reduction_matrix(kind, fine, coarse) @ enlarge)
+    return np.where(np.abs(inverse) < 1e-9, 0, inverse)  # Denormals are slow.

@@ -39,11 +39,6 @@ class Degradation:
         if self.kind == "pyramid" and not np.log2(self.scale).is_integer():
             raise InputError(f"The pyramid degradation halves, so it has no scale {self.scale}.")
 
-    @property
-    def phase(self) -> float:
-        """How far the samples lie before their pixels' centres, in coarse pixels."""
-        return (1 - 1 / self.scale) / 2 if self.kind == "pyramid" else 0.0
-
     def __call__(self, image: Float[Array, "*batch H W c"]) -> Float[Array, "*batch h w c"]:
         """Degrade an image whose height and width are multiples of the scale."""
         height, width = image.shape[-3:-1]
@@ -67,7 +62,14 @@ class Degradation:
 
     def enlarging_matrix(self, samples: int, kernel: Kernel = "bicubic") -> Matrix:
         """`enlarge` along an axis of `samples` coarse pixels."""
-        return resize_matrix(samples, samples * self.scale, kernel, shift=self.phase)
+        return resize_matrix(
+            samples, samples * self.scale, kernel, shift=phase(self.kind, self.scale)
+        )
+
+
+def phase(kind: str, ratio: float) -> float:
+    """How far a kind's samples lie before their pixels' centres, in coarse pixels."""
+    return (1 - 1 / ratio) / 2 if kind == "pyramid" else 0.0
 
 
 @lru_cache(maxsize=64)

@@ -27,4 +27,4 @@ class Estimate(NamedTuple):
     values: Float[Array, "*batch H W bands"]
     """In the target's unit. Holes are filled smoothly, so every value is finite."""
     contribution: Float[Array, "*batch H W bands"] | None = None
-    """The part of `values` that was drawn from the guide, where a model can tell it apart."""
+    """On request, `values` less the estimate that the same model makes with no guide."""

@@ -52,6 +52,31 @@ def separable(
     return jnp.moveaxis(planes, -3, -1)
 
 
+def separable_on_host(
+    image: Float[np.ndarray, "h w c"], rows: Matrix, columns: Matrix
+) -> Float[np.ndarray, "H W c"]:
+    """`separable` in NumPy, which compiles nothing. What draws on a NaN is NaN."""
+    missing = np.isnan(image)
+    if missing.any():
+        touched = separable_on_host(missing.astype(np.float32), abs(rows), abs(columns)) > 0
+        return np.where(touched, np.nan, separable_on_host(np.nan_to_num(image), rows, columns))
+    down = rows.astype(image.dtype) @ image.reshape(len(image), -1)
+    planes = np.ascontiguousarray(np.moveaxis(down.reshape(-1, *image.shape[1:]), -1, 0))
+    return np.moveaxis(planes @ columns.astype(image.dtype).T, 0, -1)
+
+
+def resize_on_host(
+    image: Float[np.ndarray, "h w c"], shape: tuple[int, int], *, kernel: Kernel = "bicubic"
+) -> Float[np.ndarray, "H W c"]:
+    """`resize` in NumPy."""
+    height, width = image.shape[:2]
+    if (height, width) == shape:
+        return image
+    return separable_on_host(
+        image, resize_matrix(height, shape[0], kernel), resize_matrix(width, shape[1], kernel)
+    )
+
+
 @lru_cache(maxsize=64)
 def resize_matrix(
     inputs: int, outputs: int, kernel: Kernel, *, shift: float = 0.0, antialias: bool = True
@@ -59,10 +84,15 @@ def resize_matrix(
     """Resize one axis, sampling `shift` input pixels further along than the areas' centres."""
     step = inputs / outputs
     centres = (np.arange(outputs) + 0.5) * step - 0.5 + shift
+    return sampling_matrix(inputs, centres, step if antialias else 1.0, kernel)
+
+
+def sampling_matrix(inputs: int, centres: np.ndarray, step: float, kernel: Kernel) -> Matrix:
+    """Sample one axis at `centres`, with pixels that are `step` input pixels wide."""
     if kernel == "area":
         return filter_matrix(inputs, centres, lambda x: _overlap(x, step), (step + 1) / 2)
     function, radius = _KERNELS[kernel]
-    stretch = max(step, 1.0) if antialias else 1.0
+    stretch = max(step, 1.0)
     return filter_matrix(inputs, centres, lambda x: function(x / stretch), radius * stretch)
 
 

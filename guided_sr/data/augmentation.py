@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import ndimage
 
 from guided_sr.colour import GAMMA, LUMA
 from guided_sr.data import corruptions
+from guided_sr.degradation import Degradation
 
 
 @dataclass(frozen=True)
@@ -14,12 +16,18 @@ class Augmentation:
 
     flip: bool = True
     transpose: bool = True
+    rescale: float = 0.0
+    """The patch is cut up to twice as large, or a little smaller, and resized."""
     invert: float = 0.0
     """The target is negated."""
     remix: float = 0.0
     """The target is blended with the guide's colours, as a neighbouring spectral band would be."""
+    from_photo: float = 0.0
+    """The target is replaced by one of the guide's colours, which the guide then loses."""
+    soften: float = 0.0
+    """The target, and half the time the guide, is blurred as by a poorer lens."""
     recolour: float = 0.0
-    """The guide's channels are shuffled and rebalanced."""
+    """The guide's channels are shuffled, rebalanced and dimmed."""
     grey: float = 0.0
     misalign: float = 0.0
     max_shift: float = 4.0
@@ -30,16 +38,30 @@ class Augmentation:
     dark_guide: float = 0.0
     wrong_guide: float = 0.0
     no_guide: float = 0.0
+    other_sensor: float = 0.0
+    """A target that is declared `area`, the default, was in fact made by a blend with another."""
+    noise: float = 0.0
+    """The target is noisy. Under `area`, half of such patches do not declare it."""
+    max_noise: float = 0.03
+    """As a share of the data range."""
 
     def __call__(
         self, target: np.ndarray, guide: np.ndarray, rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
         """Vary a target of one band in about 0..1, and its RGB guide."""
+        if rng.random() < self.from_photo:
+            chosen, *others = rng.permutation(3)
+            target = guide[..., [chosen]] ** rng.uniform(1, GAMMA)
+            guide = guide[..., others] @ np.array([[1, 0.5, 0], [0, 0.5, 1]], np.float32)
         if rng.random() < self.remix:
             weights = rng.dirichlet([0.7, 0.5, 0.3, 0.2]).astype(np.float32)
             target = weights[0] * target + guide**GAMMA @ weights[1:, None]
         if rng.random() < self.invert:
             target = 1 - target
+        if rng.random() < self.soften:
+            sigma = (rng.uniform(0.4, 1.2),) * 2 + (0,)
+            target = ndimage.gaussian_filter(target, sigma)
+            guide = ndimage.gaussian_filter(guide, sigma) if rng.random() < 0.5 else guide
         guide = self._vary_guide(guide, rng)
         for axis in (0, 1):
             if self.flip and rng.random() < 0.5:
@@ -48,11 +70,27 @@ class Augmentation:
             target, guide = target.swapaxes(0, 1), guide.swapaxes(0, 1)
         return target, guide
 
+    def measure(
+        self, truth: np.ndarray, degradation: Degradation, rng: np.random.Generator
+    ) -> tuple[np.ndarray, float]:
+        """Return a measurement of `truth`, and the noise level that is declared with it."""
+        target = corruptions.degrade(truth, degradation)
+        by_default = degradation.kind == "area"
+        if by_default and rng.random() < self.other_sensor:
+            other = Degradation(rng.choice(["bicubic", "gaussian", "bilinear"]), degradation.scale)
+            target += min(rng.uniform(0.3, 2), 1) * (corruptions.degrade(truth, other) - target)
+        if rng.random() >= self.noise:
+            return target, 0.0
+        noise = self.max_noise * 0.05 ** rng.random()
+        declared = not by_default or rng.random() < 0.5
+        return target + rng.normal(0, noise, target.shape), noise * declared
+
     def _vary_guide(self, guide: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         if rng.random() < self.no_guide:
             return np.zeros_like(guide)
         if rng.random() < self.recolour:
-            guide = guide[..., rng.permutation(3)] * rng.uniform(0.7, 1, 3).astype(np.float32)
+            gains = rng.uniform(0.7, 1, 3) * 0.15 ** (rng.random() ** 2)
+            guide = guide[..., rng.permutation(3)] * gains.astype(np.float32)
         if rng.random() < self.grey:
             guide = guide @ np.array(LUMA, np.float32)[:, None]
         if rng.random() < self.misalign:

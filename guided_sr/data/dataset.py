@@ -20,15 +20,23 @@ class Dataset:
         root: The folder that holds the files. `procedural` needs none.
         split: `train`, `validation` or `test`.
         subset: The band of `cave`, or the kind of `procedural` scene.
+        align: Whether each guide is first moved onto its full-resolution target.
     """
 
-    def __init__(self, name: str, root: str | Path = "", split: str = "test", subset: str = ""):
+    def __init__(
+        self,
+        name: str,
+        root: str | Path = "",
+        split: str = "test",
+        subset: str = "",
+        align: bool = False,
+    ) -> None:
         if name not in BUILDERS:
             raise InputError(f"There is no dataset {name!r}. Choose from {', '.join(BUILDERS)}.")
         if name != "procedural" and not (root and Path(root).is_dir()):
             cause = f"{root} is not a folder" if root else "No folder was given"
             raise InputError(f"{cause}. The {name} dataset needs {BUILDERS[name].layout}")
-        builder = BUILDERS[name](Path(root), split, subset)
+        builder = BUILDERS[name](Path(root), split, subset, align)
         self.name, self.split, self.subset = name, split, subset
         self.fingerprint, self.protocol = builder.fingerprint, builder.protocol
         self._records = builder.records()

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import grain
+import jax
 import numpy as np
 from jaxtyping import Float
 
@@ -13,6 +14,8 @@ from guided_sr.data.dataset import CACHED_PAIRS, Dataset
 from guided_sr.data.pair import Pair
 from guided_sr.degradation import Degradation
 from guided_sr.errors import ConfigError
+from guided_sr.observation import Observation
+from guided_sr.resample import resize_on_host
 
 _PATCHES_PER_DECODE = 64
 
@@ -28,8 +31,7 @@ class Source(NamedTuple):
 class Batch(NamedTuple):
     """Patches in units of their image's data range, with NaN where a value is missing."""
 
-    target: Float[np.ndarray, "n h w 1"]
-    guide: Float[np.ndarray, "n H W 3"]
+    observation: Observation
     truth: Float[np.ndarray, "n H W 1"]
     uniform: Float[np.ndarray, " n"]
     """A random number in 0..1 for each patch, for a loss that needs one."""
@@ -41,24 +43,27 @@ class Sampler:
 
     sources: Sequence[Source]
     size: int
-    degradation: Degradation
+    degradations: Sequence[Degradation]
+    """They take turns, a step each."""
     batch_size: int
     seed: int
 
-    def batches(self, start: int, stop: int, process: int = 0, processes: int = 1) -> Iterator[Batch]:
+    def batches(
+        self, start: int, stop: int, process: int = 0, processes: int = 1
+    ) -> Iterator[Batch]:
         """Yield one process's share of the batch of each step from `start` up to `stop`."""
         patches = grain.MapDataset.range(stop * self.batch_size).seed(self.seed)
         share = patches.random_map(self._patch)[start * self.batch_size + process :: processes]
-        batches = share.batch(self.batch_size // processes)
-        return iter(batches.to_iter_dataset(grain.ReadOptions(num_threads=1, prefetch_buffer_size=8)))
+        batches = share.batch(self.batch_size // processes, batch_fn=_stacked)
+        return iter(
+            batches.to_iter_dataset(grain.ReadOptions(num_threads=1, prefetch_buffer_size=8))
+        )
 
     def check_sizes(self) -> None:
         """Refuse at the start an image that would stop the run later."""
-        if self.size % self.degradation.scale or self.size <= 0:
-            raise ConfigError(
-                f"data.patch_size is {self.size}, which is no multiple of the scale, "
-                f"{self.degradation.scale}."
-            )
+        scale = self.degradations[0].scale
+        if self.size % scale or self.size <= 0:
+            raise ConfigError(f"data.patch_size must be a multiple of {scale}, not {self.size}.")
         for source in self.sources:
             for index in range(min(len(source.dataset), CACHED_PAIRS)):
                 self._check_size(source.dataset[index])
@@ -75,30 +80,33 @@ class Sampler:
         weights = np.array([source.weight for source in self.sources])
         dataset, _, augmentation = self.sources[rng.choice(len(weights), p=weights / weights.sum())]
         pair = _choose(dataset, index, rng)
-        patch = self._crop(pair, rng)
-        guide = patch.guide
+        truth, guide = self._cut(pair, rng, rescale=rng.random() < augmentation.rescale)
         if rng.random() < augmentation.wrong_guide:
-            guide = self._crop(_choose(dataset, index, rng), rng).guide
-        truth = pair.in_unit_range(patch.target[..., [rng.integers(patch.target.shape[-1])]])
+            _, guide = self._cut(_choose(dataset, index, rng), rng, rescale=False)
         truth, guide = augmentation(truth, np.broadcast_to(guide, (*guide.shape[:2], 3)), rng)
-        target = degrade(truth, self.degradation)
-        return Batch(*(np.asarray(x, np.float32) for x in (target, guide, truth, rng.random())))
+        degradation = self.degradations[index // self.batch_size % len(self.degradations)]
+        target, noise = augmentation.measure(truth, degradation, rng)
+        observation = Observation(target, guide, degradation, noise=np.array([noise]))
+        return Batch(observation, truth, np.array(rng.random()))
 
-    def _crop(self, pair: Pair, rng: np.random.Generator) -> Pair:
+    def _cut(
+        self, pair: Pair, rng: np.random.Generator, *, rescale: bool
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return a random window of one band, in the unit range, and of the guide."""
         self._check_size(pair)
-        top, left = (rng.integers(side - self.size + 1) for side in pair.target.shape[:2])
-        return pair.cropped(top, left, self.size, self.size)
+        *sides, bands = pair.target.shape
+        shape = np.array([self.size, self.size])
+        if rescale:
+            factors = 2 ** (rng.uniform(-0.2, 0.8) + rng.uniform(-0.2, 0.2, 2))
+            shape = np.minimum(np.ceil(shape * factors / 8).astype(int) * 8, sides)
+        patch = pair.cropped(*rng.integers(sides - shape + 1), *shape)
+        truth = pair.in_unit_range(patch.target[..., [rng.integers(bands)]])
+        size = (self.size, self.size)
+        return resize_on_host(truth, size), resize_on_host(patch.guide, size).clip(0, 1)
 
 
-def degrade(truth: np.ndarray, degradation: Degradation) -> np.ndarray:
-    """Simulate a measurement on the host. A sample that draws on a missing pixel is missing."""
-    rows, columns = (degradation.matrix(side // degradation.scale) for side in truth.shape[:2])
-    planes = np.moveaxis(truth, -1, 0)
-    missing = np.isnan(planes)
-    target = rows @ np.where(missing, 0, planes) @ columns.T
-    if missing.any():
-        target[abs(rows) @ missing @ abs(columns.T) > 0] = np.nan
-    return np.moveaxis(target, 0, -1).astype(np.float32)
+def _stacked(patches: Sequence[Batch]) -> Batch:
+    return jax.tree.map(lambda *leaves: np.stack(leaves, dtype=np.float32), *patches)
 
 
 def _choose(dataset: Dataset, index: int, rng: np.random.Generator) -> Pair:

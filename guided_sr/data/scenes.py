@@ -49,7 +49,9 @@ def draw(kind: str, seed: int, size: int = 256) -> Pair:
     if kind == "spectral":
         return Pair(name, np.clip(light[..., 3:], 0, 1), guide, peak=1.0)
     if kind == "thermal":
-        return Pair(name, 20 + 4 * through_lens(canvas.heat, rng.uniform(0.5, 1.3)), guide, unit="°C")
+        return Pair(
+            name, 20 + 4 * through_lens(canvas.heat, rng.uniform(0.5, 1.3)), guide, unit="°C"
+        )
     return Pair(name, canvas.nearness, guide)
 
 
@@ -64,7 +66,9 @@ def _paint(
     """Put one object in front of everything so far."""
     size = len(canvas.light)
     centre = rng.uniform(0, size, 2)
-    window = tuple(slice(max(0, int(c - radius - 2)), min(size, int(c + radius + 3))) for c in centre)
+    window = tuple(
+        slice(max(0, int(c - radius - 2)), min(size, int(c + radius + 3))) for c in centre
+    )
     rows, columns = (np.mgrid[window] - centre[:, None, None]).astype(np.float32)
     # Made things often stand upright.
     angle = rng.uniform(0, np.pi) if rng.random() < 0.7 else rng.integers(2) * np.pi / 2

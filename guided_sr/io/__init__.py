@@ -1,6 +1,6 @@
 """Reading images, with one module for each format."""
 
-from guided_sr.io.reading import images_by_stem, read_guide, read_target
+from guided_sr.io.reading import images_by_stem, read_image
 from guided_sr.io.record import Raster
 
-__all__ = ["Raster", "images_by_stem", "read_guide", "read_target"]
+__all__ = ["Raster", "images_by_stem", "read_image"]

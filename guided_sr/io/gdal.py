@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from guided_sr.io.record import Raster, check_size
+from guided_sr.io.record import Grid, Raster, check_size
 
 
 def read(path: Path) -> Raster:
@@ -19,5 +19,6 @@ def read(path: Path) -> Raster:
             roles = zip(file.indexes, file.colorinterp, strict=True)
             stored = file.read([band for band, role in roles if role.name != "alpha"], masked=True)
             unit = file.units[0] or ""
+            grid = Grid(file.crs.to_wkt(), file.transform[:6]) if file.crs else None
     values = np.moveaxis(stored.astype(np.float32).filled(np.nan), 0, -1)
-    return Raster(values, stored.dtype, unit)
+    return Raster(values, stored.dtype, unit, grid)

@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from jaxtyping import Float
 from PIL.Image import DecompressionBombError
 
 from guided_sr.errors import InputError
@@ -23,8 +22,8 @@ READERS: dict[str, Callable[[Path], Raster]] = {
 }
 
 
-def read_target(path: Path) -> Raster:
-    """Read a measurement. Grey that was stored as RGB comes back as one band."""
+def read_image(path: Path) -> Raster:
+    """Read an image. Grey that was stored as RGB comes back as one band."""
     if (reader := READERS.get(path.suffix.lower())) is None:
         raise InputError(f"{path} is of no known type. The types are {', '.join(READERS)}.")
     try:
@@ -35,18 +34,6 @@ def read_target(path: Path) -> Raster:
     if raster.values.shape[-1] == 3 and (raster.values == first).all():
         return replace(raster, values=first)
     return raster
-
-
-def read_guide(path: Path) -> Float[np.ndarray, "h w channels"]:
-    """Read a photo as grey or RGB in 0..1."""
-    raster = read_target(path)
-    values = np.nan_to_num(raster.values) / np.float32(raster.peak or 1)
-    if values.shape[-1] not in (1, 3) or values.min() < 0 or values.max() > 1:
-        raise InputError(
-            f"{path} has {values.shape[-1]} channel(s) from {values.min():g} to {values.max():g}. "
-            "A guide must be grey or RGB, as unsigned integers or as floats in 0..1."
-        )
-    return values
 
 
 def images_by_stem(folder: Path) -> dict[str, Path]:

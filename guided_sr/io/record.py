@@ -1,6 +1,7 @@
 """The record that every reader returns."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Float
@@ -11,6 +12,14 @@ MAX_PIXELS = 2**30
 """The most values that a file may hold if it is read whole."""
 
 
+class Grid(NamedTuple):
+    """Where a georeferenced image lies."""
+
+    crs: str
+    transform: tuple[float, ...]
+    """`(a, b, c, d, e, f)`: column `i` and row `j` start at `(a i + b j + c, d i + e j + f)`."""
+
+
 @dataclass(frozen=True)
 class Raster:
     """An image's values, with NaN where one is missing."""
@@ -19,6 +28,7 @@ class Raster:
     dtype: np.dtype
     """The type that the file stores."""
     unit: str = ""
+    grid: Grid | None = None
 
     @property
     def peak(self) -> float | None:

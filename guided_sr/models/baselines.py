@@ -4,21 +4,59 @@ from typing import ClassVar
 
 from jaxtyping import Array
 
+from guided_sr import colour, consistency, regression
 from guided_sr.degradation import Degradation
+from guided_sr.guided_filter import guided_filter
 from guided_sr.models.network import Network
-from guided_sr.observation import Estimate
 
 
-class Bicubic(Network):
-    """MATLAB's bicubic interpolation, which ignores the guide."""
+class Baseline(Network):
+    """A model without weights."""
 
     learned: ClassVar[bool] = False
+    any_ratio: ClassVar[bool] = True
+
+
+class Bicubic(Baseline):
+    """MATLAB's bicubic interpolation, which ignores the guide."""
 
     def __call__(
         self, target: Array, guide: Array, degradation: Degradation, noise: Array
-    ) -> Estimate:
-        return Estimate(degradation.enlarge(target))
+    ) -> Array:
+        return degradation.enlarge(target)
 
     @property
     def halo(self) -> int:
         return 3
+
+
+class GuidedFilter(Baseline):
+    """The guided filter of He, Sun and Tang, run on the bicubic enlargement with a grey guide."""
+
+    epsilon: float = 1e-4
+
+    def __call__(
+        self, target: Array, guide: Array, degradation: Degradation, noise: Array
+    ) -> Array:
+        enlarged, grey = degradation.enlarge(target), colour.luminance(guide)
+        return guided_filter(enlarged, grey, radius=self.scale, epsilon=self.epsilon)
+
+    @property
+    def halo(self) -> int:
+        return 5
+
+
+class Regression(Baseline):
+    """The guide's detail, weighted by a local fit at the target's resolution."""
+
+    consistent: bool = True
+
+    def __call__(
+        self, target: Array, guide: Array, degradation: Degradation, noise: Array
+    ) -> Array:
+        detail = regression.fit(target, guide, degradation).detail
+        return consistency.interpolate(target, degradation) + detail
+
+    @property
+    def halo(self) -> int:
+        return 16

@@ -10,12 +10,11 @@ from jaxtyping import Array
 
 from guided_sr import colour, pyramid
 from guided_sr.conv import depth_to_space
-from guided_sr.degradation import Degradation
+from guided_sr.degradation import Degradation, phase
 from guided_sr.errors import ConfigError
 from guided_sr.models.layers import Conv, InstanceNorm
 from guided_sr.models.network import Network
 from guided_sr.models.normalisation import LOCAL_REACH, normalise
-from guided_sr.observation import Estimate
 from guided_sr.resample import resize_matrix, separable
 
 _DEPTHS = {2: 1, 4: 2, 8: 3, 16: 4}
@@ -37,7 +36,7 @@ class LaMAR(Network):
     @nn.compact
     def __call__(
         self, target: Array, guide: Array, degradation: Degradation, noise: Array
-    ) -> Estimate:
+    ) -> Array:
         if self.scale not in _DEPTHS:
             raise ConfigError(f"LaMAR works at x2, x4, x8 or x16, not at x{self.scale}.")
         grey = colour.luminance(guide)
@@ -60,7 +59,7 @@ class LaMAR(Network):
             if self.additive:
                 detail = Conv(4**level, gain=_LAST_GAIN, name=f"detail_{level}")(features)
                 levels[0] += depth_to_space(detail, 2**level)
-        return Estimate(inputs.restore(pyramid.reconstruct(levels), target, degradation))
+        return inputs.restore(pyramid.reconstruct(levels), target, degradation)
 
     @property
     def halo(self) -> int:
@@ -106,6 +105,6 @@ class MaskRefiner(nn.Module):
 
 def _in_pyramid_phase(target: Array, degradation: Degradation) -> Array:
     """Move the samples to where the pyramid expects them; left alone, they cost about 5 dB."""
-    shift = degradation.phase - Degradation("pyramid", degradation.scale).phase
+    shift = phase(degradation.kind, degradation.scale) - phase("pyramid", degradation.scale)
     matrices = (resize_matrix(n, n, "lanczos", shift=shift) for n in target.shape[1:3])
     return separable(target, *matrices)

@@ -9,7 +9,6 @@ from guided_sr import colour, mm
 from guided_sr.degradation import Degradation
 from guided_sr.models.network import Network
 from guided_sr.models.normalisation import LOCAL_REACH, normalise
-from guided_sr.observation import Estimate
 
 
 class MMNetwork(Network):
@@ -23,6 +22,8 @@ class MMNetwork(Network):
     dense: bool = False
     """Whether S is one atoms-to-atoms layer, rather than the product that it stands for."""
     colour_guide: bool = False
+    linear_guide: bool = False
+    """Whether the guide's display gamma is undone, since a spectral band is linear in light."""
     remat: bool = False
     skip: bool = True
     """Whether the network predicts the difference from bicubic, rather than the image."""
@@ -34,8 +35,9 @@ class MMNetwork(Network):
     @nn.compact
     def __call__(
         self, target: Array, guide: Array, degradation: Degradation, noise: Array
-    ) -> Estimate:
+    ) -> Array:
         guide = colour.rgb(guide) if self.colour_guide else colour.luminance(guide)
+        guide = colour.linear_light(guide) if self.linear_guide else guide
         inputs = normalise(self, self.normalisation, self.amplitude, target, guide, degradation)
         draw = partial(
             mm.init_params,
@@ -56,7 +58,7 @@ class MMNetwork(Network):
             remat=self.remat,
         ).image
         output = enlarged + output if self.skip else output
-        return Estimate(inputs.restore(output, target, degradation))
+        return inputs.restore(output, target, degradation)
 
     @property
     def halo(self) -> int:

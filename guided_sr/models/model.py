@@ -32,9 +32,18 @@ class Model:
     provenance: dict[str, Any] = field(default_factory=dict)
     """What a weight file says of its origin: config, training data and fingerprint."""
 
-    def apply(self, params: PyTree, observation: Observation) -> Estimate:
-        """Estimate the target at the guide's resolution. Pure, so fit for `jit`, `vmap`, `grad`."""
-        return estimate(self.network, params, observation)[0]
+    def apply(
+        self, params: PyTree, observation: Observation, *, contribution: bool = False
+    ) -> Estimate:
+        """Estimate the target at the guide's resolution. Pure, so fit for `jit`, `vmap`, `grad`.
+
+        With `contribution`, the model also runs without the guide, to tell what the guide added.
+        """
+        values, _ = estimate(self.network, params, observation)
+        if not contribution:
+            return Estimate(values)
+        unguided, _ = estimate(self.network, params, observation._replace(guide=None))
+        return Estimate(values, values - unguided)
 
 
 def initial_params(network: Network, key: PRNGKeyArray) -> PyTree:
@@ -46,8 +55,13 @@ def initial_params(network: Network, key: PRNGKeyArray) -> PyTree:
 
 
 def estimate(
-    network: Network, params: PyTree, observation: Observation, scene: Scene | None = None
-) -> tuple[Estimate, Scene]:
+    network: Network,
+    params: PyTree,
+    observation: Observation,
+    scene: Scene | None = None,
+    *,
+    has_holes: bool = True,
+) -> tuple[Float[Array, "*batch H W bands"], Scene]:
     """Run a network on each band by itself, by the observation's statistics or by `scene`'s."""
     _check(network, observation)
     degradation = observation.degradation
@@ -58,30 +72,27 @@ def estimate(
         return jnp.moveaxis(array.reshape(math.prod(batch), *array.shape[-3:], 1), -2, 0)
 
     target = by_band(jnp.asarray(observation.target, jnp.float32))
-    valid = jnp.isfinite(target)
-    if observation.valid is not None:
-        valid &= by_band(jnp.broadcast_to(observation.valid, observation.target.shape))
+    if has_holes:
+        valid = True if observation.valid is None else observation.valid
+        target = holes.fill(target, by_band(valid & jnp.isfinite(observation.target)))
     noise = by_band(jnp.broadcast_to(observation.noise, (*batch, bands))[..., None, None, :])
     guide = jnp.zeros((*batch, *fine, 1)) if observation.guide is None else observation.guide
     guide = jnp.asarray(guide, jnp.float32).reshape(-1, *guide.shape[-3:])
 
-    def run(target: Array, noise: Array, scene: Scene | None) -> tuple[Estimate, Scene]:
+    def run(target: Array, noise: Array, scene: Scene | None) -> tuple[Array, Scene]:
         mean, deviation, variables = scene or _survey(target)
         divisor = jnp.where(deviation > 0, deviation, 1)
         target, noise = (target - mean) / divisor, noise / divisor
-        result, state = network.apply(
+        values, state = network.apply(
             {"params": params, SCENE: variables}, target, guide, degradation, noise, mutable=SCENE
         )
-        assert isinstance(result, Estimate)
         if network.consistent:
-            result = result._replace(values=consistency.project(result.values, target, degradation))
-        result = jax.tree.map(lambda image: image * deviation, result)
-        scene = Scene(mean, deviation, state[SCENE])
-        return result._replace(values=result.values + mean), scene
+            values = consistency.project(values, target, degradation, noise)
+        return values * deviation + mean, Scene(mean, deviation, state[SCENE])
 
     # The guide is not mapped, so its share of the work is done once for all bands.
-    result, scene = jax.vmap(run)(holes.fill(target, valid), noise, scene)
-    return jax.tree.map(lambda x: jnp.moveaxis(x, 0, -2).reshape(*batch, *fine, -1), result), scene
+    values, scene = jax.vmap(run)(target, noise, scene)
+    return jnp.moveaxis(values, 0, -2).reshape(*batch, *fine, bands), scene
 
 
 def _survey(target: Array) -> Scene:

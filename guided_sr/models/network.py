@@ -6,7 +6,6 @@ import flax.linen as nn
 from jaxtyping import Array, Float
 
 from guided_sr.degradation import Degradation
-from guided_sr.observation import Estimate
 
 SCENE = "scene"
 """The Flax collection for statistics of the whole target, which each of its tiles must share."""
@@ -24,6 +23,8 @@ class Network(nn.Module):
     """Whether the result is corrected so that it degrades to the measurement."""
 
     learned: ClassVar[bool] = True
+    any_ratio: ClassVar[bool] = False
+    """Whether `upscale` may reach other ratios than `scale`, by resampling and further passes."""
 
     def __call__(
         self,
@@ -31,7 +32,7 @@ class Network(nn.Module):
         guide: Float[Array, "n H W channels"],
         degradation: Degradation,
         noise: Float[Array, "n 1 1 1"],
-    ) -> Estimate:
+    ) -> Float[Array, "n H W 1"]:
         raise NotImplementedError
 
     @property

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
+from guided_sr.colour import channel_sum
 from guided_sr.degradation import Degradation
 from guided_sr.errors import ConfigError
 from guided_sr.models.network import Network
@@ -14,8 +15,8 @@ LOCAL_REACH = 8
 """How many target pixels the `local` rule looks around."""
 
 _MEAN_SIGMA, _DEVIATION_SIGMA = 1.0, 1.5
-_TARGET_FLOOR = 2e-3  # Of the scene's deviation; above float32's rounding noise.
-_GUIDE_FLOOR = 2e-3  # Half a level of an 8-bit photo.
+TARGET_FLOOR = 2e-3  # Of the scene's deviation; above float32's rounding noise.
+GUIDE_FLOOR = 2e-3  # Half a level of an 8-bit photo.
 
 
 class Normalised(NamedTuple):
@@ -47,12 +48,12 @@ def normalise(
     if rule == "range":
         low = network.of_scene("low", jnp.min(target, (1, 2), keepdims=True))
         high = network.of_scene("high", jnp.max(target, (1, 2), keepdims=True))
-        gain = jnp.maximum(high - low, _TARGET_FLOOR) / amplitude
+        gain = jnp.maximum(high - low, TARGET_FLOOR) / amplitude
         return Normalised((target - low) / gain, guide * amplitude, gain)
     if rule != "local":
         raise ConfigError(f"Unknown normalisation {rule!r}. Choose local or range.")
-    mean, deviation = local_statistics(target, _TARGET_FLOOR)
-    guide_mean, guide_deviation = local_statistics(degradation(guide), _GUIDE_FLOOR)
+    mean, deviation = local_statistics(target, TARGET_FLOOR)
+    guide_mean, guide_deviation = local_statistics(degradation(guide), GUIDE_FLOOR)
     guide_detail = guide - degradation.enlarge(guide_mean)
     return Normalised(
         amplitude * (target - mean) / deviation,
@@ -66,5 +67,5 @@ def local_statistics(
 ) -> tuple[Float[Array, "n h w c"], Float[Array, "n h w 1"]]:
     """Return the local mean, and the local deviation from it, which is at least `floor`."""
     mean = blur(image, _MEAN_SIGMA)
-    power = jnp.mean((image - mean) ** 2, axis=-1, keepdims=True)
+    power = channel_sum((image - mean) ** 2) / image.shape[-1]
     return mean, jnp.sqrt(blur(power, _DEVIATION_SIGMA) + floor**2)

@@ -4,14 +4,18 @@ import dataclasses
 from typing import Any
 
 from guided_sr.errors import WeightsError
-from guided_sr.models.baselines import Bicubic
+from guided_sr.models.baselines import Bicubic, GuidedFilter, Regression
+from guided_sr.models.hybrid import Hybrid
 from guided_sr.models.lamar import LaMAR
 from guided_sr.models.mm import MMNetwork
 from guided_sr.models.network import Network
 
 NETWORKS: dict[str, type[Network]] = {
+    "hybrid": Hybrid,
     "mm": MMNetwork,
     "lamar": LaMAR,
+    "regression": Regression,
+    "guided_filter": GuidedFilter,
     "bicubic": Bicubic,
 }
 

@@ -55,12 +55,25 @@ def base_config(model: str) -> ConfigDict:
 
 
 def source(
-    dataset: str, path: str = "", *, subset: str = "", weight: float = 1.0, **augmentation: Any
+    dataset: str,
+    path: str = "",
+    *,
+    subset: str = "",
+    weight: float = 1.0,
+    align: bool = False,
+    **augmentation: Any,
 ) -> ConfigDict:
     """Return an entry for `data.sources`, whose `path` lies under `data.root`."""
     fields = dataclasses.asdict(Augmentation(**augmentation))
     return ConfigDict(
-        {"dataset": dataset, "path": path, "subset": subset, "weight": weight, "augment": fields}
+        {
+            "dataset": dataset,
+            "path": path,
+            "subset": subset,
+            "weight": weight,
+            "align": align,
+            "augment": fields,
+        }
     )
 
 

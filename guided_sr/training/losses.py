@@ -8,12 +8,10 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, PyTree
 
 from guided_sr.data.patches import Batch
-from guided_sr.degradation import Degradation
 from guided_sr.errors import ConfigError
 from guided_sr.models.discriminator import Discriminator
 from guided_sr.models.model import estimate
 from guided_sr.models.network import SCENE, Network
-from guided_sr.observation import Observation
 
 Metrics = dict[str, Array]
 
@@ -25,6 +23,8 @@ PIXEL_LOSSES: dict[str, Callable[[Array], Float[Array, " n"]]] = {
     "charbonnier": lambda error: jnp.mean(jnp.sqrt(error**2 + 1e-6), _PATCH),
     # Like a mean PSNR, and unlike the MSE, it does not let the hardest patches drown the rest.
     "rmse": lambda error: jnp.sqrt(jnp.mean(error**2, _PATCH) + 1e-8),
+    # Minus the PSNR, levelling off at 47 dB: sources of unequal difficulty then count alike.
+    "psnr": lambda error: 10 * jnp.log10(jnp.mean(error**2, _PATCH) + 2e-5),
 }
 
 
@@ -41,12 +41,9 @@ class Loss:
         if self.pixel not in PIXEL_LOSSES:
             raise ConfigError(f"loss.pixel must be one of {', '.join(PIXEL_LOSSES)}.")
 
-    def __call__(
-        self, params: PyTree, batch: Batch, network: Network, degradation: Degradation
-    ) -> tuple[Array, Metrics]:
+    def __call__(self, params: PyTree, batch: Batch, network: Network) -> tuple[Array, Metrics]:
         """Return a sum whose gradient is each player's own, and the parts that it is made of."""
-        observation = Observation(jnp.asarray(batch.target), jnp.asarray(batch.guide), degradation)
-        made = estimate(network, params["generator"], observation)[0].values
+        made = estimate(network, params["generator"], batch.observation)[0]
         real = jnp.where(jnp.isnan(batch.truth), jax.lax.stop_gradient(made), batch.truth)
         error = jnp.where(jnp.isnan(batch.truth), 0, made - real)
         metrics = {"pixel": jnp.mean(PIXEL_LOSSES[self.pixel](error))}

@@ -28,7 +28,10 @@ def make_optimizer(config: ConfigDict, steps: int) -> optax.GradientTransformati
     if config.clip_norm:
         generator = optax.chain(optax.clip_by_global_norm(config.clip_norm), generator)
     critic_rate = make_schedule(config, config.discriminator_learning_rate, steps)
-    players = {"generator": generator, "discriminator": optax.adam(critic_rate, config.b1, config.b2)}
+    players = {
+        "generator": generator,
+        "discriminator": optax.adam(critic_rate, config.b1, config.b2),
+    }
     return optax.partition(players, _players)
 
 

@@ -37,8 +37,9 @@ class Run:
         self.network = registry.build(config.model.to_dict())
         self.mesh = make_mesh()
         passes = count_passes(config.batch_size, config.micro_batch_size, self.mesh)
-        degradation = Degradation(config.data.degradation, self.network.scale)
-        self.loss = partial(Loss(**config.loss), network=self.network, degradation=degradation)
+        kinds = config.data.degradation.split(",")
+        degradations = [Degradation(kind.strip(), self.network.scale) for kind in kinds]
+        self.loss = partial(Loss(**config.loss), network=self.network)
         self.optimizer = make_optimizer(config.optimizer, config.steps)
         self.step = make_step(self.loss, self.optimizer, self.mesh, passes)
         self.parent = _parent(config.init_from, self.network.scale)
@@ -51,13 +52,17 @@ class Run:
         self.sampler = Sampler(
             list(self.sources.values()),
             config.data.patch_size,
-            degradation,
+            degradations,
             config.batch_size,
             config.seed,
         )
         self.sampler.check_sizes()
-        held_out = {name: self._open(entry, "validation") for name, entry in entries.items()}
-        self.validation = Validation(held_out, degradation)
+        held_out = {
+            name: self._open(entry, "validation")
+            for name, entry in entries.items()
+            if entry.augment.from_photo < 1  # Otherwise its targets are never trained on.
+        }
+        self.validation = Validation(held_out, degradations[0])
 
     def initial_state(self) -> TrainState:
         """Return the state before the first step, on every device."""
@@ -101,7 +106,9 @@ class Run:
         root = self.config.data.root
         if not root and entry.dataset != "procedural" and not Path(entry.path).is_absolute():
             raise ConfigError(f"Say where the {entry.dataset} data is: --config.data.root=DIR.")
-        return Dataset(entry.dataset, Path(root, entry.path).expanduser(), split, entry.subset)
+        return Dataset(
+            entry.dataset, Path(root, entry.path).expanduser(), split, entry.subset, entry.align
+        )
 
 
 def _check(config: ConfigDict) -> None:

@@ -34,7 +34,9 @@ def save_picture(validated: dict[str, list[Restored]], path: Path) -> None:
         row[0].imshow(pair.guide.squeeze(), cmap="gray", vmin=0, vmax=1)
         row[0].set_title(f"guide of {pair.name}", parse_math=False)
         panels = {f"{name}, {image.psnr[name]:.2f} dB": x for name, x in image.estimates.items()}
-        for axes, (title, values) in zip(row[1:], (panels | {"truth": pair.target}).items(), strict=True):
+        for axes, (title, values) in zip(
+            row[1:], (panels | {"truth": pair.target}).items(), strict=True
+        ):
             axes.imshow(values[..., 0], cmap="inferno", vmin=low, vmax=high)
             axes.set_title(title)
         for axes in row:

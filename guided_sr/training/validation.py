@@ -9,9 +9,9 @@ import numpy as np
 from jaxtyping import PyTree
 
 from guided_sr import metrics
+from guided_sr.data.corruptions import degrade
 from guided_sr.data.dataset import Dataset
 from guided_sr.data.pair import Pair
-from guided_sr.data.patches import degrade
 from guided_sr.degradation import Degradation
 from guided_sr.models.baselines import Bicubic
 from guided_sr.models.model import Model, estimate
@@ -19,7 +19,7 @@ from guided_sr.models.network import Network
 from guided_sr.observation import Observation
 
 _MAX_IMAGES = 10
-_MAX_SIDE = 320
+_MAX_SIDE = 256
 
 
 class Restored(NamedTuple):
@@ -68,7 +68,7 @@ def mean_psnr(images: list[Restored], model: str) -> float:
 def _run(
     network: Network, params: PyTree, observation: Observation, truth: jax.Array
 ) -> tuple[jax.Array, jax.Array]:
-    values = estimate(network, params, observation)[0].values
+    values = estimate(network, params, observation)[0]
     return values, metrics.psnr(values, truth, data_range=1, mask=~jax.numpy.isnan(truth))
 
 

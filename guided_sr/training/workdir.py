@@ -14,7 +14,8 @@ CHECKPOINT_FOLDER = "checkpoints"
 
 # These may change between two sittings of a run, as they do not change what it learns.
 _FREE_KEYS = {
-    f"config.{key}" for key in ("log_every", "validate_every", "checkpoint_every", "micro_batch_size")
+    f"config.{key}"
+    for key in ("log_every", "validate_every", "checkpoint_every", "micro_batch_size")
 }
 
 

@@ -2,12 +2,14 @@
 
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, NoReturn
 
 import numpy as np
 import tensorflow_datasets as tfds
 
+from guided_sr import alignment
 from guided_sr.cache import cache_folder
 from guided_sr.data.pair import Pair
 from guided_sr.errors import InputError
@@ -22,7 +24,8 @@ class Entry(NamedTuple):
 
     name: str
     files: tuple[Path, ...]
-    read: Callable[[], Pair]
+    read: Callable[[], Pair | None]
+    """Gives None for a pair that turns out to be of no use."""
 
 
 class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):
@@ -35,8 +38,8 @@ class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):
     protocol: ClassVar[str] = "standard"
     """The name of the protocol that the dataset is usually scored by."""
 
-    def __init__(self, root: Path, split: str, subset: str = "") -> None:
-        self.root, self.split, self.subset = root, split, subset
+    def __init__(self, root: Path, split: str, subset: str = "", align: bool = False) -> None:
+        self.root, self.split, self.subset, self.align = root, split, subset, align
         if split not in SPLITS:
             raise InputError(f"There is no split {split!r}. Choose from {', '.join(SPLITS)}.")
         self.entries = self.find()
@@ -64,13 +67,15 @@ class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):
         if not self.entries:
             return []
         tfds.disable_progress_bar()
-        self.download_and_prepare(download_config=tfds.download.DownloadConfig(try_download_gcs=False))
+        offline = tfds.download.DownloadConfig(try_download_gcs=False)
+        with redirect_stdout(None):  # tfds announces a download, though there is none.
+            self.download_and_prepare(download_config=offline)
         return self.as_data_source(split=self.split)
 
     def _hash(self) -> str:
         names = [entry.name for entry in self.entries]
         digest = hashlib.sha256(repr((self.name, str(self.VERSION), self.subset, names)).encode())
-        digest.update(self.split.encode())
+        digest.update(self.split.encode() + b"aligned" * self.align)
         for path in dict.fromkeys(path for entry in self.entries for path in entry.files):
             if not path.is_file():
                 self.refuse(f"{path} is missing")
@@ -101,7 +106,8 @@ class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):
 
     def _generate_examples(self) -> Iterator[tuple[int, dict[str, Any]]]:
         for index, entry in enumerate(self.entries):
-            pair = entry.read()
+            if (pair := entry.read()) is None:
+                continue
             if pair.target.shape[:2] != pair.guide.shape[:2]:
                 self.refuse(
                     f"{pair.name} has a target of {pair.target.shape[:2]} pixels and a guide of "
@@ -110,8 +116,15 @@ class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):
             target = np.where(np.isfinite(pair.target), pair.target, np.nan).astype(np.float32)
             if np.isnan(target).all():
                 self.refuse(f"{pair.name} has no valid target pixel")
-            guide = np.rint(pair.guide * _GUIDE_LEVELS).astype(np.uint16)
+            guide = _registered(target, pair.guide) if self.align else pair.guide
+            guide = np.rint(guide * _GUIDE_LEVELS).astype(np.uint16)
             yield index, vars(pair) | {"target": target, "guide": guide, "peak": pair.peak or 0}
+
+
+def _registered(target: np.ndarray, guide: np.ndarray) -> np.ndarray:
+    filled = np.where(np.isnan(target), np.nanmean(target), target)
+    found = alignment.align(filled, guide)
+    return alignment.warp(guide, found.motion) if found.verdict == "moved" else guide
 
 
 def decode(record: dict[str, Any]) -> Pair:

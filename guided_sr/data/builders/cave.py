@@ -8,7 +8,8 @@ import scipy.io
 
 from guided_sr.data.builders.base import Builder, Entry
 from guided_sr.data.pair import Pair
-from guided_sr.io import read_guide, read_target
+from guided_sr.inference.inputs import read_guide
+from guided_sr.io import read_image
 
 TEST_SCENES = (
     "chart_and_stuffed_toy",
@@ -58,7 +59,7 @@ class Cave(Builder):
 
     def _read(self, scene: str, bands: list[Path], photo: Path) -> Pair:
         # Most scenes are 16-bit grey, but not all, so each file is scaled by its own depth.
-        rasters = [read_target(band) for band in bands]
+        rasters = [read_image(band) for band in bands]
         if any(raster.values.shape != (*rasters[0].values.shape[:2], 1) for raster in rasters):
             self.refuse(f"the bands of {scene} are not grey images of one size")
         target = np.dstack([raster.values / (raster.peak or 1) for raster in rasters])

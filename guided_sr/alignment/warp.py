@@ -1,0 +1,36 @@
+"""Move a guide onto its target."""
+
+import numpy as np
+from jaxtyping import Float
+
+from guided_sr.alignment.motion import Motion
+
+_STRIP = 32  # Rows at a time, so that the temporaries stay in the cache.
+_FADE = 0.02  # Of the width.
+
+
+def warp(guide: Float[np.ndarray, "H W c"], motion: Motion) -> Float[np.ndarray, "H W c"]:
+    """Resample a guide on the target's frame. Where it does not reach, it fades to a flat colour."""
+    return sample(guide, motion.pixels(guide.shape[:2]))
+
+
+def sample(
+    image: Float[np.ndarray, "H W c"], positions: Float[np.ndarray, "2 h w"]
+) -> Float[np.ndarray, "h w c"]:
+    """Interpolate bilinearly at rows and columns, fading to the image's mean outside it."""
+    height, width, channels = image.shape
+    planes = np.pad(np.moveaxis(image, -1, 0), ((0, 0), (0, 1), (0, 1))).reshape(channels, -1)
+    flat = image[::8, ::8].mean(axis=(0, 1))[:, None, None]
+    result = np.empty((channels, *positions.shape[1:]), np.float32)
+    for top in range(0, positions.shape[1], _STRIP):
+        wanted = positions[:, top : top + _STRIP]
+        nearest = np.clip(wanted, 0, np.array([height - 1, width - 1], np.float32)[:, None, None])
+        corner = np.floor(nearest)
+        down, across = nearest - corner
+        index = corner[0].astype(np.intp) * (width + 1) + corner[1].astype(np.intp)
+        a, b, c, d = (planes.take(index + step, axis=1) for step in (0, 1, width + 1, width + 2))
+        upper = a + across * (b - a)
+        values = upper + down * (c + across * (d - c) - upper)
+        outside = np.minimum(np.abs(wanted - nearest).max(axis=0) / (_FADE * width + 1), 1)
+        result[:, top : top + _STRIP] = values + outside**2 * (3 - 2 * outside) * (flat - values)
+    return np.moveaxis(result, 0, -1)

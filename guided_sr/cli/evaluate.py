@@ -1,0 +1,62 @@
+"""Score models on a dataset, beside bicubic."""
+
+import argparse
+from pathlib import Path
+
+from guided_sr.cli import arguments, runtime
+
+
+def declare(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("what to score").add_argument
+    add("--model", action="append", default=[], help="a name, weight file or workdir; repeatable")
+    add(
+        "--predictions",
+        action="append",
+        default=[],
+        type=Path,
+        metavar="DIR",
+        help="another tool's results, a file for each image; repeatable",
+    )
+    add = parser.add_argument_group("data").add_argument
+    add(
+        "--dataset",
+        required=True,
+        help="pairs, procedural, cave, cave_cubes, ulb17_vt, flir_aligned, flir_adas, nyu or "
+        "pansharpening",
+    )
+    add("--data-dir", default="", metavar="DIR")
+    add("--subset", "--band", default="", help="CAVE's band or 'all'; the kind of procedural scene")
+    add("--split", default="test", choices=["train", "validation", "test"])
+    add("--unit", default="", choices=["K", "C", "F"], help="if the targets are temperatures")
+    add = parser.add_argument_group("protocol").add_argument
+    add("--scale", type=int, default=4)
+    add("--protocol", help="by default the dataset's own")
+    add("--degradation", help="in place of the protocol's")
+    add("--align", choices=["auto", "none"], help="in place of the protocol's")
+    add("--noise", type=arguments.noise, help="what models are told: a deviation, or 'auto'")
+    add(
+        "--sweep",
+        action="append",
+        default=[],
+        metavar="NAME[=LEVELS]",
+        help="misalignment, noise, degradation, dark_guide, wrong_guide or no_guide; repeatable",
+    )
+    add = parser.add_argument_group("output").add_argument
+    add("--per-image", action="store_true", help="list every image in the tables")
+    for form in ("json", "csv", "markdown", "latex"):
+        add(f"--{form}", type=Path, metavar="FILE")
+    add("--figure", type=arguments.picture, metavar="PNG", help="crops with their error maps")
+    add("--figure-image", metavar="NAME", help="the image that it shows; by default the first")
+    add("--sweep-plot", type=arguments.picture, metavar="PNG")
+    add("--save-inputs", type=Path, metavar="DIR", help="write the models' inputs, for other tools")
+    add("--overwrite", action="store_true", help="replace outputs that exist")
+
+
+def run(options: argparse.Namespace) -> int:
+    from guided_sr.cli.report import Report
+
+    runtime.cache_compilations()
+    report = Report(options)
+    report.show()
+    report.write()
+    return 0

@@ -1,0 +1,112 @@
+"""The work of `guided-sr eval`: from its options to tables and files."""
+
+import argparse
+from functools import partial
+from pathlib import Path
+
+from rich.console import Console
+from rich.progress import Progress
+
+from guided_sr.atomic import write_text
+from guided_sr.cli.arguments import check_outputs
+from guided_sr.data.dataset import Dataset
+from guided_sr.degradation import Degradation
+from guided_sr.errors import InputError
+from guided_sr.evaluation import protocols, tables
+from guided_sr.evaluation.benchmark import evaluate
+from guided_sr.evaluation.cases import Case, make_case, parse_sweep
+from guided_sr.evaluation.methods import FolderMethod, Method, ModelMethod, save_inputs
+from guided_sr.evaluation.results import to_json
+
+_OUTPUTS = ("json", "csv", "markdown", "latex", "figure", "sweep_plot", "save_inputs")
+
+
+class Report:
+    """Checks every option, and then runs the evaluation."""
+
+    def __init__(self, options: argparse.Namespace) -> None:
+        _check(options)
+        self.options = options
+        stresses = [stress for sweep in options.sweep for stress in parse_sweep(sweep)]
+        self.asked = list(dict.fromkeys([*options.model, *map(str, options.predictions)]))
+        models = [ModelMethod(m, options.scale) for m in dict.fromkeys(["bicubic", *options.model])]
+        self.methods: list[Method] = [
+            *models,
+            *map(FolderMethod, dict.fromkeys(options.predictions)),
+        ]
+        self.dataset = Dataset(options.dataset, options.data_dir, options.split, options.subset)
+        self.protocol = protocols.named(options.protocol or self.dataset.protocol).changed(
+            degradation=options.degradation, align=options.align, noise=options.noise
+        )
+        self.figure_index = self._index_of(options.figure_image) if options.figure_image else 0
+
+        with Progress(console=Console(stderr=True), transient=True) as bar:
+            task = bar.add_task("scoring", total=len(self.dataset) * (1 + len(stresses)))
+            run = partial(
+                evaluate,
+                dataset=self.dataset,
+                scale=options.scale,
+                protocol=self.protocol,
+                unit=options.unit,
+                on_image=partial(bar.advance, task),
+            )
+            self.results = run(self.methods)
+            self.sweeps = [result for stress in stresses for result in run(models, stress=stress)]
+        self.tables = [tables.score_table(self.results, per_image=options.per_image)]
+        if len(self.results) > 1:
+            self.tables.append(tables.comparison_table(self.results))
+        if self.sweeps:
+            self.tables.append(tables.sweep_table(self.sweeps))
+
+    def show(self) -> None:
+        """Print the tables."""
+        for table in self.tables:
+            Console().print(table.for_screen())
+
+    def write(self) -> None:
+        """Write the files that were asked for."""
+        options = self.options
+        texts = {
+            options.json: to_json(self.results, self.sweeps, self.asked or ["bicubic"]),
+            options.csv: self.tables[0].as_csv(),
+            options.markdown: "\n".join(table.as_markdown() for table in self.tables),
+            options.latex: "\n".join(table.as_latex() for table in self.tables),
+        }
+        for path, text in texts.items():
+            if path:
+                write_text(path, text)
+        if options.save_inputs:
+            for index in range(len(self.dataset)):
+                save_inputs(self._case(index), options.save_inputs)
+        if options.figure or options.sweep_plot:
+            self._draw()
+
+    def _draw(self) -> None:
+        from guided_sr.evaluation import figures  # Matplotlib is slow to import.
+
+        if self.options.figure:
+            case = self._case(self.figure_index)
+            estimates = {method.name: method(case, self.protocol) for method in self.methods}
+            figures.save_crops(case, estimates, self.options.figure)
+        if self.options.sweep_plot:
+            figures.save_sweeps(self.sweeps, self.options.sweep_plot)
+
+    def _case(self, index: int) -> Case:
+        return make_case(self.dataset, index, self.options.scale, self.protocol)
+
+    def _index_of(self, name: str) -> int:
+        names = [pair.name for pair in self.dataset]
+        if name not in names:
+            raise InputError(f"There is no image {name!r}. The first are {', '.join(names[:5])}.")
+        return names.index(name)
+
+
+def _check(options: argparse.Namespace) -> None:
+    check_outputs((getattr(options, name) for name in _OUTPUTS), overwrite=options.overwrite)
+    Degradation(options.degradation or "area", options.scale)
+    if options.sweep_plot and not options.sweep:
+        raise InputError("--sweep-plot needs at least one --sweep.")
+    inputs = [Path(p).resolve() for p in (options.data_dir, *options.predictions) if p]
+    for path in filter(None, (options.save_inputs, options.figure, options.sweep_plot)):
+        if path.exists() and any(path.resolve().is_relative_to(folder) for folder in inputs):
+            raise InputError(f"{path} lies among the inputs, which are never overwritten.")

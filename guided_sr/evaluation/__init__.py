@@ -1,0 +1,1 @@
+"""Scores of any mix of models under a named protocol, and the tables and figures of them."""

@@ -1,0 +1,48 @@
+"""Score methods on a dataset."""
+
+from collections.abc import Callable, Sequence
+
+from guided_sr.data.dataset import Dataset
+from guided_sr.errors import InputError
+from guided_sr.evaluation import protocols
+from guided_sr.evaluation.cases import Stress, make_case
+from guided_sr.evaluation.methods import Method, ModelMethod, scored
+from guided_sr.evaluation.results import Result
+from guided_sr.evaluation.scores import score
+
+
+def evaluate(
+    methods: Sequence[str | Method],
+    dataset: Dataset,
+    scale: int,
+    protocol: protocols.Protocol | None = None,
+    *,
+    stress: Stress | None = None,
+    unit: str = "",
+    on_image: Callable[[], None] = lambda: None,
+) -> list[Result]:
+    """Return a result for each method.
+
+    Args:
+        methods: Models' names, weight files, workdirs, or folders of results as `FolderMethod`.
+        dataset: Full-resolution pairs, whose targets are degraded and restored.
+        scale: By how much.
+        protocol: By default the dataset's own.
+        stress: Something that makes the job harder, which the models are not told about.
+        unit: The targets' unit, where their files give none.
+        on_image: Called after each image, for a progress bar.
+    """
+    if not len(dataset):
+        raise InputError(f"The {dataset.split} split of {dataset.name} has no images.")
+    protocol = protocol or protocols.named(dataset.protocol)
+    loaded = [ModelMethod(m, scale) if isinstance(m, str) else m for m in methods]
+    data = dataset.name, dataset.subset, dataset.split, dataset.fingerprint
+    results = [Result(m.name, m.weights, *data, scale, protocol, stress) for m in loaded]
+    for index in range(len(dataset)):
+        case = make_case(dataset, index, scale, protocol, stress)
+        if not scored(case).any():
+            raise InputError(f"The image {case.truth.name} has too many holes to be reduced.")
+        for method, result in zip(loaded, results, strict=True):
+            result.images[case.truth.name] = score(method(case, protocol), case, protocol, unit)
+        on_image()
+    return results

@@ -1,0 +1,110 @@
+"""What a model is given for one image, under a protocol and perhaps a stress."""
+
+import math
+import zlib
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Float
+
+from guided_sr.data import corruptions
+from guided_sr.data.dataset import Dataset
+from guided_sr.data.pair import Pair
+from guided_sr.degradation import Degradation
+from guided_sr.errors import InputError
+from guided_sr.evaluation.protocols import Protocol
+from guided_sr.resample import resize_on_host
+
+
+class Sweep(NamedTuple):
+    """A kind of stress: what its level means, and the usual levels."""
+
+    meaning: str
+    levels: tuple[float | str, ...]
+
+
+SWEEPS = {
+    "misalignment": Sweep("guide's shift (pixels)", (0, 1, 2, 4, 8)),
+    "noise": Sweep("noise (share of the data range)", (0, 0.005, 0.01, 0.02, 0.04)),
+    "degradation": Sweep("true degradation", ("area", "bicubic", "gaussian", "bilinear")),
+    "dark_guide": Sweep("guide's exposure", (1, 0.3, 0.1, 0.03, 0.01)),
+    "wrong_guide": Sweep("guide", ("own", "wrong")),
+    "no_guide": Sweep("guide", ("own", "none")),
+}
+
+
+class Stress(NamedTuple):
+    """One level of one sweep."""
+
+    sweep: str
+    level: float | str
+
+
+@dataclass(frozen=True)
+class Case:
+    """A model's inputs, and the truth that it is scored against."""
+
+    truth: Pair
+    target: Float[np.ndarray, "h w bands"]
+    guide: Float[np.ndarray, "H W channels"] | None
+
+
+def parse_sweep(text: str) -> list[Stress]:
+    """Read `NAME` or `NAME=LEVEL,LEVEL`."""
+    name, _, listed = text.partition("=")
+    if name not in SWEEPS:
+        raise InputError(f"There is no sweep {name!r}. Choose from {', '.join(SWEEPS)}.")
+    usual = SWEEPS[name].levels
+    words = listed.split(",") if listed else []
+    if isinstance(usual[0], str):
+        if not set(words) <= set(usual):
+            raise InputError(f"The sweep {name} takes levels among {usual}, not {listed}.")
+        return [Stress(name, level) for level in words or usual]
+    try:
+        numbers = [float(word) for word in words]
+    except ValueError:
+        numbers = [math.nan]
+    if not all(0 <= number < math.inf for number in numbers):
+        raise InputError(f"The sweep {name} takes numbers of 0 or more, not {listed}.")
+    return [Stress(name, level) for level in numbers or usual]
+
+
+def make_case(
+    dataset: Dataset, index: int, scale: int, protocol: Protocol, stress: Stress | None = None
+) -> Case:
+    """Simulate one image's measurement. All randomness follows from the image's name."""
+    pair = dataset[index]
+    height, width = (side // scale * scale for side in pair.target.shape[:2])
+    if not height or not width:
+        raise InputError(f"The image {pair.name} is too small to reduce by {scale}.")
+    truth = pair.cropped(0, 0, height, width)
+    rng = np.random.default_rng(zlib.crc32(pair.name.encode()))
+    kind = str(stress.level) if stress and stress.sweep == "degradation" else protocol.degradation
+    guide = truth.guide
+    if any(protocol.misalignment):
+        guide = corruptions.misalign(guide, rng, *protocol.misalignment)
+    case = Case(truth, corruptions.degrade(truth.target, Degradation(kind, scale)), guide)
+
+    match stress:
+        case ("misalignment", float() | int() as shift):
+            case = replace(case, guide=corruptions.misalign(guide, rng, shift))
+        case ("noise", float() | int() as share):
+            noise = rng.normal(0, share * np.ptp(truth.limits), case.target.shape)
+            case = replace(case, target=case.target + noise)
+        case ("dark_guide", float() | int() as exposure) if exposure != 1:
+            case = replace(case, guide=corruptions.darken(guide, rng, exposure))
+        case ("wrong_guide", "wrong"):
+            # Halfway round the set, as neighbours often show one scene; alone, itself upside down.
+            other = dataset[(index + len(dataset) // 2) % len(dataset)].guide
+            other = other if len(dataset) > 1 else other[::-1, ::-1]
+            case = replace(case, guide=resize_on_host(other, (height, width)).clip(0, 1))
+        case ("no_guide", "none"):
+            case = replace(case, guide=None)
+    return replace(case, target=quantised(case.target, truth)) if protocol.quantise else case
+
+
+def quantised(values: np.ndarray, truth: Pair) -> np.ndarray:
+    """Clip and round to 256 levels over the data range."""
+    low, high = truth.limits
+    return low + np.rint(truth.in_unit_range(values).clip(0, 1) * 255) * ((high - low) / 255)

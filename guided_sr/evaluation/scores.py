@@ -1,0 +1,58 @@
+"""One image's scores under a protocol."""
+
+from collections import OrderedDict
+
+import jax
+import numpy as np
+from jaxtyping import Array
+
+from guided_sr import metrics
+from guided_sr.evaluation.cases import Case, quantised
+from guided_sr.evaluation.methods import scored
+from guided_sr.evaluation.protocols import Protocol
+
+KELVIN_PER_DEGREE = {"k": 1, "kelvin": 1, "c": 1, "celsius": 1, "f": 5 / 9, "fahrenheit": 5 / 9}
+
+_LEVELS = 255
+
+
+def score(values: np.ndarray, case: Case, protocol: Protocol, unit: str = "") -> dict[str, float]:
+    """Return PSNR, SSIM and RMSE; for several bands SAM and ERGAS; for heat, errors in kelvin.
+
+    The RMSE of integer data is in 8-bit levels, and that of floats in their own unit.
+    """
+    truth, scale = case.truth, len(case.truth.target) // len(case.target)
+    values = quantised(values, truth) if protocol.quantise else values
+    kelvin = KELVIN_PER_DEGREE.get((unit or truth.unit).lower().removeprefix("°"))
+    data_range = np.ptp(truth.limits)
+    found = _scores(values, truth.target, scored(case), data_range, protocol, scale, kelvin)
+    scores = {name: float(value) for name, value in found.items()}
+    scores["rmse"] *= _LEVELS / truth.peak if truth.peak else 1
+    return scores
+
+
+@jax.jit(static_argnums=(4, 5, 6))
+def _scores(
+    a: Array,
+    b: Array,
+    mask: Array,
+    data_range: Array,
+    protocol: Protocol,
+    scale: int,
+    kelvin: float | None,
+) -> OrderedDict[str, Array]:
+    border = scale if protocol.border is None else protocol.border
+    scores = OrderedDict(  # JAX would sort a plain dictionary.
+        psnr=metrics.psnr(a, b, data_range=data_range, border=border, mask=mask),
+        ssim=metrics.ssim(
+            a, b, data_range=data_range, border=border, mask=mask, pool=protocol.pool_ssim
+        ),
+        rmse=metrics.rmse(a, b, border=protocol.rmse_border, mask=mask),
+    )
+    if b.shape[-1] > 1:
+        scores["sam"] = metrics.sam(a, b, border=border, mask=mask)
+        scores["ergas"] = metrics.ergas(a, b, scale=scale, border=border, mask=mask)
+    if kelvin:
+        scores["mae_kelvin"] = kelvin * metrics.mae(a, b, border=border, mask=mask)
+        scores["hot_spot_kelvin"] = kelvin * metrics.hot_spot_error(a, b, border=border, mask=mask)
+    return scores
