@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import numpy as np
 from jaxtyping import Array, ArrayLike, Bool, Float
 
 from guided_sr.degradation import Degradation
@@ -10,12 +11,12 @@ from guided_sr.degradation import Degradation
 class Observation(NamedTuple):
     """A measurement, with what is known about it. A pytree whose degradation is static."""
 
-    target: Float[Array, "*batch h w bands"]
+    target: Float[Array | np.ndarray, "*batch h w bands"]
     """In any unit."""
-    guide: Float[Array, "*batch H W channels"] | None
+    guide: Float[Array | np.ndarray, "*batch H W channels"] | None
     """Grey or RGB in 0..1, `degradation.scale` times the target's size."""
     degradation: Degradation
-    valid: Bool[Array, "*batch h w bands"] | None = None
+    valid: Bool[Array | np.ndarray, "*batch h w bands"] | None = None
     """Which samples were measured. By default, the finite ones."""
     noise: Float[ArrayLike, "..."] = 0.0
     """The sensor's deviation in the target's unit, broadcast against `(*batch, bands)`."""

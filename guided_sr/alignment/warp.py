@@ -10,7 +10,7 @@ _FADE = 0.02  # Of the width.
 
 
 def warp(guide: Float[np.ndarray, "H W c"], motion: Motion) -> Float[np.ndarray, "H W c"]:
-    """Resample a guide on the target's frame. Where it does not reach, it fades to a flat colour."""
+    """Resample a guide on the target's frame. Where it does not reach, it fades to one colour."""
     return sample(guide, motion.pixels(guide.shape[:2]))
 
 

@@ -10,7 +10,7 @@ def cache_compilations() -> None:
     """Keep compiled programs between runs, unless the user has chosen a place for them."""
     import jax
 
-    if jax.config.jax_compilation_cache_dir is None:
+    if jax.config.values["jax_compilation_cache_dir"] is None:
         jax.config.update("jax_compilation_cache_dir", str(cache_folder() / "compiled"))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
 
@@ -23,7 +23,7 @@ def split_cpu(batch_size: int) -> None:
     import jax
 
     chosen = "xla_force_host_platform_device_count" in os.environ.get("XLA_FLAGS", "")
-    if not chosen and jax.config.jax_num_cpu_devices < 0:
+    if not chosen and jax.config.values["jax_num_cpu_devices"] < 0:
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
         devices = max(math.gcd(batch_size, count) for count in range(1, (cores or 1) + 1))
         jax.config.update("jax_num_cpu_devices", devices)

@@ -17,10 +17,10 @@ def forward(
     taps = jnp.moveaxis(kernel, 2, -1)
     planes = jnp.einsum("ki,pi->kp", taps.reshape(-1, inputs), image.reshape(-1, inputs))
     planes = planes.reshape(*taps.shape[:3], *image.shape[:3])
-    planes = sum(_shifted(planes[row], row - rows // 2, -2) for row in range(rows))
-    planes = lax.optimization_barrier(planes)
-    planes = sum(_shifted(planes[column], column - columns // 2, -1) for column in range(columns))
-    return jnp.moveaxis(lax.optimization_barrier(planes), 0, -1)
+    for axis, size in ((-2, rows), (-1, columns)):
+        first, *others = (_shifted(planes[tap], tap - size // 2, axis) for tap in range(size))
+        planes = lax.optimization_barrier(sum(others, first))
+    return jnp.moveaxis(planes, 0, -1)
 
 
 def kernel_gradient(

@@ -96,7 +96,8 @@ def plan(model: ModelLike, kind: str, target: Shape, output: Shape, tile: int = 
     Degradation(kind, 1)  # Refuses an unknown kind.
     if kind == "pyramid" and (not np.log2(ratio).is_integer() or output[1] != ratio * target[1]):
         raise InputError(f"The pyramid degradation halves, so it has no ratio {ratio:g}.")
-    chosen, size = [], np.array(target)
+    chosen: list[int] = []
+    size = np.array(target)
     # A guide with a few pixels to spare is no reason for the next scale up.
     while scales and (not chosen or (chosen[-1] > 1 and np.any(size + chosen[-1] < output))):
         enough = (scale for scale in scales if np.all((size + 1) * scale > output))

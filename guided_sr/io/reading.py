@@ -42,9 +42,10 @@ def images_by_stem(folder: Path) -> dict[str, Path]:
         raise InputError(f"{folder} is not a folder.")
     images: dict[str, Path] = {}
     for path in sorted(folder.iterdir()):
-        if path.suffix.lower() in READERS and not path.name.startswith("."):
-            if (twin := images.setdefault(path.stem.casefold(), path)) != path:
-                raise InputError(f"{twin} and {path.name} share a name. Keep one of them.")
+        if path.suffix.lower() not in READERS or path.name.startswith("."):
+            continue
+        if (twin := images.setdefault(path.stem.casefold(), path)) != path:
+            raise InputError(f"{twin} and {path.name} share a name. Keep one of them.")
     return images
 
 

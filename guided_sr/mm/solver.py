@@ -54,8 +54,8 @@ def solve(
         a <- prox_l1_l1(a - Dy^T (rho + eta (Dy a - y)) / L, b, 1 / L, kappa)
         rho <- rho + eta (Dy a - y)
 
-    and then does the same for `b`. This needs `L >= eta ||D||^2`. The residuals fall to zero, though
-    not monotonically, and each code becomes optimal given the other. The coupling is not
+    and then does the same for `b`. This needs `L >= eta ||D||^2`. The residuals fall to zero,
+    though not monotonically, and each code becomes optimal given the other. The coupling is not
     separable, so the pair can stop short of the joint optimum.
 
     Args:

@@ -29,6 +29,7 @@ class MMNetwork(Network):
     """Whether the network predicts the difference from bicubic, rather than the image."""
     normalisation: str = "local"
     amplitude: float = 0.25
+    window: float = 1.0
     initial_deviation: float = 0.02
     initial_mu: float = 0.02
 
@@ -38,7 +39,7 @@ class MMNetwork(Network):
     ) -> Array:
         guide = colour.rgb(guide) if self.colour_guide else colour.luminance(guide)
         guide = colour.linear_light(guide) if self.linear_guide else guide
-        inputs = normalise(self, self.normalisation, self.amplitude, target, guide, degradation)
+        inputs = normalise(self, self.normalisation, self.amplitude, target, guide, degradation, self.window)
         draw = partial(
             mm.init_params,
             stages=1 if self.shared else self.stages,

@@ -38,12 +38,14 @@ def normalise(
     target: Float[Array, "n h w 1"],
     guide: Float[Array, "n H W c"],
     degradation: Degradation,
+    window: float = 1.0,
 ) -> Normalised:
     """Apply one of two rules.
 
     - `range` maps the target's extremes, and the guide's black and white, to 0 and `amplitude`.
     - `local` removes each image's local mean and brings its local deviation to `amplitude`. Both
       are measured at the target's resolution, so an edge that the two share gets one height.
+      A `window` under 1 narrows the neighbourhood.
     """
     if rule == "range":
         low = network.of_scene("low", jnp.min(target, (1, 2), keepdims=True))
@@ -52,8 +54,8 @@ def normalise(
         return Normalised((target - low) / gain, guide * amplitude, gain)
     if rule != "local":
         raise ConfigError(f"Unknown normalisation {rule!r}. Choose local or range.")
-    mean, deviation = local_statistics(target, TARGET_FLOOR)
-    guide_mean, guide_deviation = local_statistics(degradation(guide), GUIDE_FLOOR)
+    mean, deviation = local_statistics(target, TARGET_FLOOR, window)
+    guide_mean, guide_deviation = local_statistics(degradation(guide), GUIDE_FLOOR, window)
     guide_detail = guide - degradation.enlarge(guide_mean)
     return Normalised(
         amplitude * (target - mean) / deviation,
@@ -63,9 +65,9 @@ def normalise(
 
 
 def local_statistics(
-    image: Float[Array, "n h w c"], floor: float
+    image: Float[Array, "n h w c"], floor: float, window: float = 1.0
 ) -> tuple[Float[Array, "n h w c"], Float[Array, "n h w 1"]]:
     """Return the local mean, and the local deviation from it, which is at least `floor`."""
-    mean = blur(image, _MEAN_SIGMA)
+    mean = blur(image, window * _MEAN_SIGMA)
     power = channel_sum((image - mean) ** 2) / image.shape[-1]
-    return mean, jnp.sqrt(blur(power, _DEVIATION_SIGMA) + floor**2)
+    return mean, jnp.sqrt(blur(power, window * _DEVIATION_SIGMA) + floor**2)

@@ -40,7 +40,7 @@ class Checkpoints:
         header = self._checkpointer.metadata(latest.step).custom_metadata
         if not isinstance(header, dict) or header["format_version"] != FORMAT_VERSION:
             raise ConfigError(
-                f"{self._checkpointer.directory} was written by a newer guided_sr. Upgrade to resume."
+                f"{self._checkpointer.directory} is from a newer guided_sr. Upgrade to resume."
             )
         template = {
             name: jax.ShapeDtypeStruct(leaf.shape, leaf.dtype, sharding=leaf.sharding)

@@ -70,7 +70,7 @@ def source(
             "dataset": dataset,
             "path": path,
             "subset": subset,
-            "weight": weight,
+            "weight": float(weight),
             "align": align,
             "augment": fields,
         }

@@ -67,6 +67,7 @@ def _updates(
         task = bar.add_task("compiling", total=config.steps, completed=start)
         batch = next(batches, None)
         for step in range(start + 1, config.steps + 1):
+            assert batch is not None
             state, metrics = run.step(state, batch)
             batch = next(batches, None)  # Fetched while the devices work.
             recent.append({name: float(value) for name, value in jax.device_get(metrics).items()})

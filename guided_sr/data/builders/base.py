@@ -28,7 +28,7 @@ class Entry(NamedTuple):
     """Gives None for a pair that turns out to be of no use."""
 
 
-class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):
+class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type: ignore[call-arg]
     """One split of a dataset, prepared under a hash of its files so that it cannot go stale."""
 
     VERSION = tfds.core.Version("1.0.0")

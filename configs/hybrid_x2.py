@@ -1,0 +1,13 @@
+from ml_collections import ConfigDict
+
+from guided_sr.training.config import load_config
+
+
+def get_config() -> ConfigDict:
+    config = load_config("hybrid_x4")
+    config.model.scale = 2
+    config.init_from = "runs/hybrid_x4"
+    config.data.patch_size = 64
+    config.steps = 3000
+    config.optimizer.learning_rate = 1.5e-3
+    return config

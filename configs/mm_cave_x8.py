@@ -1,0 +1,11 @@
+from ml_collections import ConfigDict
+
+from guided_sr.training.config import load_config
+
+
+def get_config() -> ConfigDict:
+    config = load_config("mm_cave_x4")
+    config.model.scale = 8
+    config.data.patch_size = 96
+    config.batch_size = 4
+    return config

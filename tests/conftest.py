@@ -1,0 +1,59 @@
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from guided_sr.cli import main
+from guided_sr.data import scenes
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("GUIDED_SR_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def data():
+    if not os.environ.get("GUIDED_SR_DATA"):
+        pytest.skip("set GUIDED_SR_DATA to the folder of real images (see docs/data.md)")
+    return Path(os.environ["GUIDED_SR_DATA"]).resolve()
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture
+def random(rng):
+    return lambda *shape: rng.standard_normal(shape, np.float32)
+
+
+@pytest.fixture(scope="session")
+def pairs_folder(tmp_path_factory):
+    """Five 64x64 pairs, with 16-bit targets."""
+    root = tmp_path_factory.mktemp("pairs")
+    for part in ("target", "guide"):
+        (root / part).mkdir()
+    for seed in range(5):
+        pair = scenes.draw("spectral", seed, size=64)
+        target = (pair.target[..., 0] * 65535).astype(np.uint16)
+        Image.fromarray(target).save(root / "target" / f"scene{seed}.png")
+        Image.fromarray((pair.guide * 255).astype(np.uint8)).save(root / f"guide/scene{seed}.png")
+    return root
+
+
+@pytest.fixture
+def command(capsys, monkeypatch):
+    """Run `guided-sr` in this process, and return its status and all that it printed."""
+    monkeypatch.setattr("guided_sr.cli.runtime.split_cpu", lambda batch_size: None)
+
+    def run(*arguments):
+        status = main([str(argument) for argument in arguments])
+        return status, "".join(capsys.readouterr())
+
+    return run

@@ -1,0 +1,252 @@
+"""The default call on arrays: its guarantees, and inputs that break tools of this kind."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from scipy import ndimage
+
+from guided_sr import Degradation, Observation, load_model, restore, upscale
+from guided_sr.data import corruptions, scenes
+from guided_sr.errors import InputError, WeightsError
+from guided_sr.noise import estimate_noise
+from guided_sr.resample import resize_on_host
+
+SIDE = 32  # One size for most tests, as each new one is compiled.
+AREA = Degradation("area", 4)
+
+
+def reduced(image, kind="area"):
+    return corruptions.degrade(np.atleast_3d(image), Degradation(kind, 4))[..., 0]
+
+
+def rmse(a, b):
+    return np.sqrt(np.nanmean((a - b) ** 2))
+
+
+def scene(kind, seed=7, size=4 * SIDE):
+    pair = scenes.draw(kind, 5_000_000 + seed, size)
+    return pair.target[..., 0], pair.guide
+
+
+@pytest.fixture(scope="module")
+def thermal():
+    return scene("thermal")
+
+
+@pytest.fixture(scope="module")
+def spectral():
+    return scene("spectral")
+
+
+@pytest.mark.parametrize(
+    ("model", "kind"),
+    [("hybrid", "area"), ("hybrid", "pyramid"), ("mm", "area"), ("lamar", "area"), ("regression", "gaussian")],
+)
+def test_degrading_the_result_gives_back_the_measurement(model, kind, spectral):
+    truth, guide = spectral
+    target = reduced(truth, kind)
+    result = upscale(target, guide, model=model, degradation=kind)
+    assert (result.shape, result.dtype) == (truth.shape, np.float32)
+    np.testing.assert_allclose(reduced(result, kind), target, atol=1e-4 * np.ptp(target))
+    assert rmse(result, truth) < rmse(upscale(target, guide, model="bicubic", degradation=kind), truth)
+
+
+def test_block_edges_do_not_show(thermal):
+    smooth = ndimage.gaussian_filter(thermal[0], 3)
+    steps = np.abs(np.diff(upscale(reduced(smooth), thermal[1]), axis=1))
+    assert steps[:, 3::4].mean() < 1.1 * np.abs(np.diff(smooth, axis=1))[:, 3::4].mean()
+
+
+@pytest.mark.parametrize("model", ["hybrid", "mm", "lamar"])
+@pytest.mark.parametrize(("gain", "offset"), [(1, 273.15), (1e-9, 0), (940, 51241)])
+def test_units_do_not_matter(model, gain, offset, thermal):
+    target = reduced(thermal[0]).astype(float)
+    celsius = -20 + 370 * (target - target.min()) / np.ptp(target)
+    plain, converted = (upscale(t, thermal[1], model=model) for t in (celsius, gain * celsius + offset))
+    np.testing.assert_allclose((converted.astype(float) - offset) / gain, plain, atol=1e-4 * 370)
+
+
+def test_narrow_counts_are_as_good_as_floats(thermal):
+    truth = 51241 + 940 * (thermal[0] - thermal[0].min()) / np.ptp(thermal[0])
+    errors = [
+        rmse(upscale(target, thermal[1]), truth)
+        for target in (reduced(truth), np.rint(reduced(truth)).astype(np.uint16))
+    ]
+    assert errors[1] < 1.02 * errors[0]
+
+
+def test_a_guide_gives_the_same_in_any_type(spectral):
+    target, photo = reduced(spectral[0]), np.rint(255 * spectral[1]).astype(np.uint8)
+    photo[0, 0] = 255
+    expected = upscale(target, photo)
+    for guide in (photo / 255, photo * np.uint16(16), np.dstack([photo, photo[..., 0]])):
+        np.testing.assert_allclose(upscale(target, guide), expected, atol=1e-3)
+
+
+def test_texture_is_not_copied_onto_a_constant_or_a_plane():
+    rows, columns = np.indices((4 * SIDE, 4 * SIDE))
+    checkers = np.dstack([(rows // 6 + columns // 6) % 2.0] * 3)
+    assert (upscale(np.full((SIDE, SIDE), 21.5), checkers) == 21.5).all()
+    plane = 0.3 * rows + 0.1 * columns
+    assert np.abs(upscale(reduced(plane), checkers) - plane)[8:-8, 8:-8].max() < 0.01 * np.ptp(plane)
+
+
+def test_a_hot_pixel_keeps_its_heat_and_gets_no_cold_ring(thermal, rng):
+    wall = 20 + rng.normal(0, 0.03, (SIDE, SIDE))
+    wall[15, 17] = 120
+    result = upscale(wall, thermal[1])
+    assert result[60:64, 68:72].mean() == pytest.approx(120, abs=0.01)
+    assert result.min() > 20 - 3
+
+
+@pytest.mark.parametrize("slant", [0, 0.4])
+def test_a_depth_step_stays_a_step(slant):
+    rows, columns = np.indices((4 * SIDE, 4 * SIDE))
+    near = columns + slant * rows > 61.5
+    result = upscale(reduced(1000 + 1000 * near), np.where(near[..., None], [0.7, 0.5, 0.2], 0.3))
+    assert 970 < result.min() < result.max() < 2030
+    flying = np.abs(result - 1500) < 400
+    assert flying.sum(axis=1).mean() < 1
+
+
+def test_holes_keep_their_size_and_do_not_leak(thermal):
+    depth = np.full((SIDE, SIDE), 1000.0)
+    depth[10:13, 20:23], depth[0, 0] = np.nan, np.inf
+    result = upscale(depth, thermal[1])
+    np.testing.assert_array_equal(np.isnan(result), np.kron(~np.isfinite(depth), np.ones((4, 4))))
+    assert (result[np.isfinite(result)] == 1000).all()
+    assert (upscale(depth, thermal[1], fill_holes=True) == 1000).all()
+
+
+def test_valid_measurements_are_kept_around_holes(thermal, rng):
+    target = np.ma.array(reduced(thermal[0]), mask=rng.random((SIDE, SIDE)) < 0.1)
+    kept = reduced(upscale(target, thermal[1]))
+    np.testing.assert_allclose(kept, target.filled(np.nan), atol=1e-4 * np.ptp(target))
+
+
+@pytest.mark.parametrize("kind", ["area", "bicubic", "gaussian", "bilinear"])
+def test_defaults_beat_bicubic_whatever_made_the_target(kind, thermal):
+    target = reduced(thermal[0], kind)
+    default, bicubic = (upscale(target, thermal[1], model=m) for m in ("hybrid", "bicubic"))
+    assert rmse(default, thermal[0]) < rmse(bicubic, thermal[0])
+
+
+def test_noise_is_not_sharpened_into_texture(thermal, rng):
+    flat = 20 + rng.normal(0, 0.1, (SIDE, SIDE))
+    assert upscale(flat, thermal[1]).std() < 1.15 * flat.std()
+    assert upscale(flat, thermal[1], noise="auto").std() < 0.6 * flat.std()
+
+
+def test_declaring_noise_removes_some(thermal, rng):
+    deviation = 0.02 * np.ptp(thermal[0])
+    noisy = reduced(thermal[0]) + rng.normal(0, deviation, (SIDE, SIDE))
+    exact, relaxed = (upscale(noisy, thermal[1], noise=level) for level in (0, deviation))
+    assert rmse(relaxed, thermal[0]) < 0.97 * rmse(exact, thermal[0])
+
+
+def test_the_noise_estimate_sees_past_ramps_edges_holes_and_clipping(rng):
+    rows, columns = np.indices((120, 160))
+    image = 0.5 * rows + 40 * (columns > 70) + rng.normal(0, 0.3, rows.shape)
+    image[:10, :10], image[90:] = np.nan, 100
+    assert estimate_noise(image) == pytest.approx(0.3, rel=0.1)
+    assert estimate_noise(0.5 * rows) == 0
+
+
+def test_a_wrong_or_dark_guide_is_ignored_region_by_region(spectral):
+    truth, guide = spectral
+    target, half = reduced(truth), 2 * SIDE
+    unguided = upscale(target, scale=4)
+    for spoiled in (scene("spectral", seed=8)[1], np.zeros_like(guide)):
+        mixed = np.concatenate([guide[:, :half], spoiled[:, half:]], axis=1)
+        found = restore(target, mixed, align="none", contribution=True)
+        good, bad = np.s_[:, : half - 8], np.s_[:, half + 8 :]
+        assert rmse(found.values[good], truth[good]) < 0.5 * rmse(unguided[good], truth[good])
+        assert rmse(found.values[bad], truth[bad]) < 1.1 * rmse(unguided[bad], truth[bad])
+        np.testing.assert_allclose(found.contribution, found.values - unguided, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("size", "output"),
+    [((21, 34), (85, 135)), ((32, 32), (48, 48)), ((32, 32), (80, 80)), ((16, 16), (96, 96)), ((16, 16), (256, 256)), ((32, 32), (32, 32))],
+)
+def test_any_ratio_gives_the_guides_size_with_no_shift(size, output):
+    rows, columns = (np.indices(output) + 0.5) / np.reshape(output, (2, 1, 1))
+    blob = np.exp(-((rows - 0.4) ** 2 + (columns - 0.6) ** 2) / 0.02)[..., None]
+    target = resize_on_host(blob, size, kernel="area")
+    result = upscale(target, blob)
+    assert result.shape == blob.shape
+    assert np.abs(result - blob).max() < 0.02
+    np.testing.assert_allclose(resize_on_host(result, size, kernel="area"), target, atol=1e-4)
+
+
+def test_bands_keep_their_order_and_ignore_one_another(spectral):
+    constants = np.broadcast_to(np.arange(10.0) ** 3, (SIDE, SIDE, 10)).copy()
+    constants[..., 6] = reduced(spectral[0])
+    result = upscale(constants, spectral[1], align="none")
+    assert (np.delete(result, 6, -1) == np.delete(constants, 6, -1)[0, 0]).all()
+    alone = upscale(constants[..., 6], spectral[1], align="none")
+    np.testing.assert_allclose(result[..., 6], alone, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("model", "scale"), [("hybrid", 4), ("hybrid", 2), ("mm", 4), ("lamar", 4), ("regression", 4)]
+)
+def test_tiles_equal_the_pure_function(model, scale):
+    truth, guide = (np.concatenate([x, x[::-1, ::-1]] * 3)[: 151 * scale, : 12 * scale] for x in scene("spectral"))
+    degradation = Degradation("bicubic", scale)
+    ramp = np.linspace(0, 3, len(truth), dtype=np.float32)[:, None]
+    target = corruptions.degrade((truth + ramp)[..., None], degradation)
+    tiled = upscale(target, guide, model=model, degradation="bicubic", align="none", tile=1)
+    loaded = load_model(model, scale)
+    whole = jax.jit(loaded.apply)(loaded.params, Observation(target, guide, degradation)).values
+    np.testing.assert_allclose(tiled, whole, atol=1e-4 * np.ptp(target))
+
+
+def test_the_pure_function_under_jit_vmap_and_grad(spectral):
+    model, guide = load_model("hybrid"), spectral[1][:32, :32]
+    target = reduced(spectral[0][:32, :32])[..., None]
+
+    def total(target, guide):
+        return model.apply(model.params, Observation(target, guide, AREA)).values.sum()
+
+    gradient = jax.jit(jax.vmap(jax.grad(total, (0, 1))))
+    by_target, by_guide = gradient(jnp.stack([target, 0 * target]), jnp.stack([guide, 0 * guide]))
+    # Consistency makes the sum of the result 16 times that of the target, whatever the guide.
+    np.testing.assert_allclose(by_target, 16, rtol=1e-2)
+    np.testing.assert_allclose(by_guide, 0, atol=0.05)
+    with pytest.raises(InputError, match=r"model\.apply"):
+        jax.jit(upscale)(target, guide)
+
+
+@pytest.mark.parametrize(
+    ("target", "guide", "options", "cause"),
+    [
+        ((64, 64), (16, 16), {}, "swapped"),
+        ((3, 16, 16), (64, 64, 3), {}, "channels-first"),
+        ((16, 16), (3, 64, 64), {}, "channels-first"),
+        ((288, 384), (1080, 1920), {}, "field-of-view"),
+        ((16,), (64, 64), {}, "must be .height, width."),
+        ((0, 4), (64, 64), {}, "not empty"),
+        ((4, 4), (400, 400), {}, "between 1 and 16"),
+        ((16, 16), (64, 64), {"scale": 0}, "between 1 and 16"),
+        ((16, 16), (64, 64), {"noise": -1}, "noise must be"),
+        ((16, 16), (64, 64), {"align": "yes"}, "align must be"),
+        ((16, 16), (64, 64), {"degradation": "box"}, "Unknown degradation"),
+        ((16, 16), (48, 48), {"degradation": "pyramid"}, "no ratio 3"),
+    ],
+)
+def test_bad_input_is_named(target, guide, options, cause):
+    with pytest.raises(InputError, match=cause):
+        upscale(np.ones(target), np.ones(guide), **options)
+
+
+def test_bad_values_and_missing_weights_are_named():
+    with pytest.raises(InputError, match="no valid pixel"):
+        upscale(np.full((4, 4), np.nan))
+    with pytest.raises(InputError, match=r"0\.\.1"):
+        upscale(np.ones((4, 4)), np.full((16, 16), 200.0))
+    with pytest.raises(InputError, match="real numbers"):
+        upscale(np.ones((4, 4), complex))
+    with pytest.raises(WeightsError, match="x4, x8, not for x2"):
+        upscale(np.ones((4, 4)), scale=2, model="mm")
