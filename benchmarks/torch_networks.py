@@ -40,11 +40,15 @@ class Coder(nn.Module):
     def __init__(self, weights: Any, stage: int) -> None:
         super().__init__()
         self.q, self.r = layer(weights.from_multiplier[stage]), layer(weights.from_image[stage])
-        factors = weights.from_codes if isinstance(weights.from_codes, tuple) else [weights.from_codes]
+        factors = (
+            weights.from_codes if isinstance(weights.from_codes, tuple) else [weights.from_codes]
+        )
         self.s = nn.Sequential(*(layer(factor[stage]) for factor in factors))
         self.t, self.log_mu = layer(weights.synthesis[stage]), scalar(weights.log_mu[stage])
 
-    def forward(self, codes: Tensor | None, side: Tensor, rho: Tensor | None, image: Tensor) -> Tensor:
+    def forward(
+        self, codes: Tensor | None, side: Tensor, rho: Tensor | None, image: Tensor
+    ) -> Tensor:
         u = -self.r(image) if codes is None else codes + self.s(codes) - self.r(image)
         return lesita(u if rho is None else u - self.q(rho), side, self.log_mu.exp())
 

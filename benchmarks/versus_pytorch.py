@@ -87,7 +87,9 @@ def training(twins: Twins, compiled: bool) -> tuple[Work, list[Work]]:
     mesh, optimizer = make_mesh(), optax.adam(1e-4)
     step = make_step(loss, optimizer, mesh, count_passes(BATCH, 0, mesh))
     params = {"generator": jax.device_get(twins.params)}
-    state = jax.device_put(TrainState(params, optimizer.init(params)), jax.NamedSharding(mesh, jax.P()))
+    state = jax.device_put(
+        TrainState(params, optimizer.init(params)), jax.NamedSharding(mesh, jax.P())
+    )
 
     def ours() -> Any:
         nonlocal state
@@ -115,7 +117,9 @@ def whole_upscale(compiled: bool) -> tuple[Work, list[Work]]:
     scene = scenes.draw("thermal", 0, size=648)
     target = np.asarray(Degradation("area", 4)(scene.target[:512, :640]))
     photo = (255 * scene.guide[5:517, 3:643]).astype(np.uint8)
-    return partial(guided_sr.upscale, target, photo), inference(lamar_twins(), (512, 640), compiled)[1]
+    return partial(guided_sr.upscale, target, photo), inference(
+        lamar_twins(), (512, 640), compiled
+    )[1]
 
 
 def race(name: str, ours: Work, theirs: list[Work], rounds: int) -> list[str | float]:
@@ -139,7 +143,9 @@ def main() -> None:
         "lamar": lamar_twins,
     }
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--only", nargs="+", choices=[*networks, "hybrid"], default=[*networks, "hybrid"])
+    parser.add_argument(
+        "--only", nargs="+", choices=[*networks, "hybrid"], default=[*networks, "hybrid"]
+    )
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--compile", action="store_true", help="let torch.compile compete too")
     options = parser.parse_args()
@@ -156,7 +162,9 @@ def main() -> None:
     if "hybrid" in options.only:
         works = whole_upscale(options.compile)
         rows.append(race("upscale, 640x512, against lamar", *works, options.rounds))
-    title = f"jax {jax.__version__}, torch {torch.__version__}; median (least-most) of {options.rounds}"
+    title = (
+        f"jax {jax.__version__}, torch {torch.__version__}; median (least-most) of {options.rounds}"
+    )
     print(Table(title, ["work", "guided_sr, ms", "PyTorch, ms", "ratio"], rows).as_markdown())
 
 

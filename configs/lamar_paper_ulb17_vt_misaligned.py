@@ -5,5 +5,7 @@ from guided_sr.training.config import load_config
 
 def get_config() -> ConfigDict:
     config = load_config("lamar_paper_ulb17_vt")
-    config.data.sources.thermal.augment.update(misalign=1.0, max_shift=8.0, max_zoom=0.04, max_rotation=2.0)
+    config.data.sources.thermal.augment.update(
+        misalign=1.0, max_shift=8.0, max_zoom=0.04, max_rotation=2.0
+    )
     return config

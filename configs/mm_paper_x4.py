@@ -12,6 +12,8 @@ def get_config() -> ConfigDict:
     config.batch_size = 32
     config.steps = 100 * 40_000 // 32  # The paper gives its 40,000 patches, but not its epochs.
     config.loss.pixel = "mse"
-    config.optimizer.update(name="adam", learning_rate=1e-4, schedule="constant", warmup=0.0, b2=0.999)
+    config.optimizer.update(
+        name="adam", learning_rate=1e-4, schedule="constant", warmup=0.0, b2=0.999
+    )
     config.validate_every = config.checkpoint_every = 2500
     return config

@@ -8,6 +8,8 @@ from guided_sr.errors import GuidedSRError
 if TYPE_CHECKING:
     from guided_sr.degradation import Degradation
     from guided_sr.inference.arrays import restore, upscale
+    from guided_sr.inference.files import upscale_file
+    from guided_sr.io.alignment_file import load_motion
     from guided_sr.models.weights import load_model
     from guided_sr.observation import Estimate, Observation
 
@@ -18,8 +20,10 @@ __all__ = [
     "GuidedSRError",
     "Observation",
     "load_model",
+    "load_motion",
     "restore",
     "upscale",
+    "upscale_file",
 ]
 
 # Loaded on first use, so that `--help` needs no JAX and `guided_sr.mm` needs no Flax.
@@ -28,6 +32,8 @@ _HOMES = {
     "Estimate": "observation",
     "Observation": "observation",
     "load_model": "models.weights",
+    "load_motion": "io.alignment_file",
+    "upscale_file": "inference.files",
     "restore": "inference.arrays",
     "upscale": "inference.arrays",
 }

@@ -1,6 +1,6 @@
 """Correct an estimate so that degrading it gives back the measurement."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import jax.numpy as jnp
 import numpy as np
@@ -9,7 +9,7 @@ from jaxtyping import Array, ArrayLike, Float
 
 from guided_sr.conv import depth_to_space, space_to_depth
 from guided_sr.degradation import Degradation, phase, reduction_matrix
-from guided_sr.resample import Matrix, blur, resize_matrix, separable
+from guided_sr.resample import WHOLE, Matrix, Span, blur, inverted, resize_matrix, separable
 
 _MISFIT_SIGMA = 2.0
 _MISFIT_TOLERANCE = (
@@ -81,8 +81,11 @@ def _sliding_max(image: Array, size: int) -> Array:
 
 
 @lru_cache(maxsize=32)
-def right_inverse(kind: str, fine: int, coarse: int) -> Matrix:
-    """`interpolate` along one axis, at any ratio."""
-    enlarge = resize_matrix(coarse, fine, "bicubic", shift=phase(kind, fine / coarse))
-    inverse = enlarge @ np.linalg.inv(reduction_matrix(kind, fine, coarse) @ enlarge)
-    return np.where(np.abs(inverse) < 1e-9, 0, inverse)  # Denormals are slow.
+def right_inverse(kind: str, fine: int, coarse: int, span: Span = WHOLE) -> Matrix:
+    """`interpolate` along one axis, at any ratio, for an output over `span` of the target."""
+    enlarge = resize_matrix(coarse, fine, "bicubic", span=span, shift=phase(kind, fine / coarse))
+    round_trip = reduction_matrix(kind, fine, coarse, inverted(span)) @ enlarge
+    # Where the output stops short of the target's edge, the last sample cannot be told apart.
+    invert = np.linalg.inv if span == WHOLE else partial(np.linalg.pinv, rtol=0.05)
+    inverse = invert(round_trip.toarray())
+    return enlarge @ Matrix(np.where(np.abs(inverse) < 1e-9, 0, inverse))

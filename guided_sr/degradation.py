@@ -9,7 +9,16 @@ from jaxtyping import Array, Float
 
 from guided_sr import pyramid
 from guided_sr.errors import InputError
-from guided_sr.resample import Kernel, Matrix, blur_matrix, resize_matrix, separable
+from guided_sr.resample import (
+    WHOLE,
+    Kernel,
+    Matrix,
+    Span,
+    blur_matrix,
+    resize_matrix,
+    separable,
+    separable_on_host,
+)
 
 KINDS = ("area", "bicubic", "gaussian", "bilinear", "pyramid")
 
@@ -46,6 +55,10 @@ class Degradation:
             raise InputError(f"Crop the {width}x{height} image to a multiple of {self.scale}.")
         return separable(image, self.matrix(height // self.scale), self.matrix(width // self.scale))
 
+    def on_host(self, image: Float[np.ndarray, "H W c"]) -> Float[np.ndarray, "h w c"]:
+        """Degrade in NumPy. A sample that draws on a missing pixel is missing."""
+        return separable_on_host(image, *(self.matrix(n // self.scale) for n in image.shape[:2]))
+
     def adjoint(self, target: Float[Array, "*batch h w c"]) -> Float[Array, "*batch H W c"]:
         """Apply the transpose."""
         return separable(target, *(self.matrix(size).T for size in target.shape[-3:-1]))
@@ -73,17 +86,17 @@ def phase(kind: str, ratio: float) -> float:
 
 
 @lru_cache(maxsize=64)
-def reduction_matrix(kind: str, fine: int, coarse: int) -> Matrix:
-    """One axis of a degradation. For all kinds but `pyramid` the ratio need not be whole."""
+def reduction_matrix(kind: str, fine: int, coarse: int, span: Span = WHOLE) -> Matrix:
+    """One axis of a degradation. All kinds but `pyramid` take any ratio, and any `span`."""
     match kind:
         case "area" | "bicubic":
-            return resize_matrix(fine, coarse, kind)
+            return resize_matrix(fine, coarse, kind, span=span)
         case "bilinear":
-            return resize_matrix(fine, coarse, "linear", antialias=False)
+            return resize_matrix(fine, coarse, "linear", span=span, antialias=False)
         case "gaussian":
             lens = blur_matrix(fine, _GAUSSIAN_SIGMA * fine / coarse)
-            return resize_matrix(fine, coarse, "area") @ lens
-    matrix = np.eye(coarse)
+            return resize_matrix(fine, coarse, "area", span=span) @ lens
+    matrix = Matrix(np.eye(coarse))
     while matrix.shape[1] < fine:
         matrix = matrix @ pyramid.reduce_matrix(2 * matrix.shape[1])
     return matrix

@@ -13,11 +13,17 @@ import jax.numpy as jnp
 import numpy as np
 from jax.lax import Precision
 from jaxtyping import Array, Float
+from scipy import sparse
 
 Kernel = Literal["bicubic", "linear", "lanczos", "area"]
-Matrix = Float[np.ndarray, "outputs inputs"]
+Matrix = sparse.csr_array
+"""Outputs by inputs."""
+Span = tuple[float, float]
+"""Where an output starts and ends along an axis, as shares of the input's extent."""
 
-BLUR_REACH = 3.0
+WHOLE: Span = (0.0, 1.0)
+
+_BLUR_REACH = 3.0
 """Where a Gaussian is cut off, in deviations."""
 
 
@@ -44,9 +50,9 @@ def separable(
     planes = jnp.moveaxis(jnp.asarray(image, dtype), -1, -3)
     planes = jnp.einsum(
         "Hh,...hw,Ww->...HW",
-        rows.astype(dtype),
+        rows.toarray().astype(dtype),
         planes,
-        columns.astype(dtype),
+        columns.toarray().astype(dtype),
         precision=Precision.HIGHEST,
     )
     return jnp.moveaxis(planes, -3, -1)
@@ -56,50 +62,57 @@ def separable_on_host(
     image: Float[np.ndarray, "h w c"], rows: Matrix, columns: Matrix
 ) -> Float[np.ndarray, "H W c"]:
     """`separable` in NumPy, which compiles nothing. What draws on a NaN is NaN."""
-    missing = np.isnan(image)
-    if missing.any():
-        touched = separable_on_host(missing.astype(np.float32), abs(rows), abs(columns)) > 0
-        return np.where(touched, np.nan, separable_on_host(np.nan_to_num(image), rows, columns))
+    image = np.asarray(image, np.result_type(image, np.float32))
     down = rows.astype(image.dtype) @ image.reshape(len(image), -1)
-    planes = np.ascontiguousarray(np.moveaxis(down.reshape(-1, *image.shape[1:]), -1, 0))
-    return np.moveaxis(planes @ columns.astype(image.dtype).T, 0, -1)
+    planes = np.moveaxis(down.reshape(-1, *image.shape[1:]), -1, 0)
+    across = columns.astype(image.dtype)
+    return np.stack([(across @ plane.T).T for plane in planes], axis=-1)
 
 
 def resize_on_host(
-    image: Float[np.ndarray, "h w c"], shape: tuple[int, int], *, kernel: Kernel = "bicubic"
+    image: Float[np.ndarray, "h w c"],
+    shape: tuple[int, int],
+    *,
+    kernel: Kernel = "bicubic",
+    spans: tuple[Span, Span] = (WHOLE, WHOLE),
 ) -> Float[np.ndarray, "H W c"]:
-    """`resize` in NumPy."""
-    height, width = image.shape[:2]
-    if (height, width) == shape:
+    """`resize` in NumPy, of the whole image or of the `spans` down and across it."""
+    if image.shape[:2] == shape and spans == (WHOLE, WHOLE):
         return image
-    return separable_on_host(
-        image, resize_matrix(height, shape[0], kernel), resize_matrix(width, shape[1], kernel)
-    )
+    axes = zip(image.shape[:2], shape, spans, strict=True)
+    return separable_on_host(image, *(resize_matrix(n, m, kernel, span=s) for n, m, s in axes))
 
 
 @lru_cache(maxsize=64)
 def resize_matrix(
-    inputs: int, outputs: int, kernel: Kernel, *, shift: float = 0.0, antialias: bool = True
+    inputs: int,
+    outputs: int,
+    kernel: Kernel,
+    *,
+    span: Span = WHOLE,
+    shift: float = 0.0,
+    antialias: bool = True,
 ) -> Matrix:
     """Resize one axis, sampling `shift` input pixels further along than the areas' centres."""
-    step = inputs / outputs
-    centres = (np.arange(outputs) + 0.5) * step - 0.5 + shift
-    return sampling_matrix(inputs, centres, step if antialias else 1.0, kernel)
-
-
-def sampling_matrix(inputs: int, centres: np.ndarray, step: float, kernel: Kernel) -> Matrix:
-    """Sample one axis at `centres`, with pixels that are `step` input pixels wide."""
+    step = (span[1] - span[0]) * inputs / outputs
+    centres = span[0] * inputs + (np.arange(outputs) + 0.5) * step - 0.5 + shift
     if kernel == "area":
         return filter_matrix(inputs, centres, lambda x: _overlap(x, step), (step + 1) / 2)
     function, radius = _KERNELS[kernel]
-    stretch = max(step, 1.0)
+    stretch = max(step, 1.0) if antialias else 1.0
     return filter_matrix(inputs, centres, lambda x: function(x / stretch), radius * stretch)
+
+
+def inverted(span: Span) -> Span:
+    """Return the input's extent as shares of the output's."""
+    start, end = span
+    return -start / (end - start), (1 - start) / (end - start)
 
 
 @lru_cache(maxsize=64)
 def blur_matrix(size: int, sigma: float) -> Matrix:
     """Smooth one axis with a Gaussian."""
-    radius = int(BLUR_REACH * sigma + 0.5)
+    radius = int(_BLUR_REACH * sigma + 0.5)
     return filter_matrix(size, np.arange(size), lambda x: np.exp(-0.5 * (x / sigma) ** 2), radius)
 
 
@@ -116,9 +129,10 @@ def filter_matrix(
     weights = np.where(distance <= radius, kernel(distance), 0)
     margin = max(0, -taps.min(), taps.max() - size + 1)
     folded = np.pad(np.arange(size), margin, mode=border)[taps + margin]
-    matrix = np.zeros((len(centres), size))
-    np.add.at(matrix, (np.arange(len(centres))[:, None], folded), weights)
-    return matrix / weights.sum(axis=1, keepdims=True)
+    weights = weights / weights.sum(axis=1, keepdims=True)
+    rows = np.broadcast_to(np.arange(len(centres))[:, None], taps.shape)
+    used = np.abs(weights) > 1e-12
+    return Matrix((weights[used], (rows[used], folded[used])), shape=(len(centres), size))
 
 
 def _overlap(distance: np.ndarray, width: float) -> np.ndarray:

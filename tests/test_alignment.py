@@ -4,14 +4,14 @@ import pytest
 
 from guided_sr import Degradation, restore
 from guided_sr.alignment import Motion, align, warp
-from guided_sr.data import corruptions, scenes
+from guided_sr.data import scenes
 from guided_sr.data.dataset import Dataset
 
 SIZE = 320
 
 
 def reduced(image):
-    return corruptions.degrade(image, Degradation("area", 4))
+    return Degradation("area", 4).on_host(image)
 
 
 @pytest.fixture(scope="module")
@@ -47,7 +47,9 @@ def test_shift_zoom_and_rotation_are_recovered(motion, pair):
 def test_parallax_is_followed(pair):
     rows, columns = np.indices((SIZE, SIZE), np.float32)
     bulge = 4 + 5 * np.exp(-((rows - 200) ** 2 + (columns - 120) ** 2) / (2 * 60**2))
-    target = cv2.remap(pair.target, columns + bulge, rows, cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT)
+    target = cv2.remap(
+        pair.target, columns + bulge, rows, cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT
+    )
     found, places = align(reduced(target[..., None]), pair.guide), np.stack([rows, columns + bulge])
     rigid = found._replace(motion=Motion(found.motion.linear, found.motion.shift))
     assert miss(found, places) < 0.6 * miss(rigid, places)
@@ -58,8 +60,8 @@ def test_a_registered_pair_stays_and_a_foreign_or_blank_guide_is_not_trusted(pai
     assert align(target, pair.guide).verdict == "in place"
     for guide in (scenes.draw("thermal", 5_000_002, SIZE).guide, np.zeros_like(pair.guide)):
         found = align(target, guide)
-        assert (found.verdict, found.motion.distance((SIZE, SIZE))) == ("unsure", 0)
-    assert align(np.ones_like(target), pair.guide).verdict == "unsure"
+        assert (found.verdict, found.distance) == ("no match", 0)
+    assert align(np.ones_like(target), pair.guide).verdict == "no match"
 
 
 def test_warp_equals_opencv_inside_and_is_flat_far_outside(pair):

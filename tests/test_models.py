@@ -1,3 +1,4 @@
+import itertools
 import json
 
 import cv2
@@ -38,7 +39,7 @@ def test_lamar_has_the_papers_parameter_count():
 def test_the_discriminator_has_its_layers():
     variables = jax.eval_shape(Discriminator().init, KEY, np.zeros((1, 40, 40, 1), np.float32))
     widths = [1, 16, 32, 64, 128, 128]
-    convolutions = sum(9 * a * b + b for a, b in zip(widths, widths[1:], strict=False))
+    convolutions = sum(9 * a * b + b for a, b in itertools.pairwise(widths))
     assert count(variables["params"]) == convolutions + 2 * 16 + 8 * 8 * 128 + 1
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from guided_sr import Degradation
 from guided_sr.data.augmentation import Augmentation
-from guided_sr.data.corruptions import degrade, misalign
+from guided_sr.data.corruptions import misalign
 from guided_sr.data.dataset import Dataset
 from guided_sr.data.patches import Sampler, Source
 
@@ -49,7 +49,7 @@ def test_flips_and_transposes_keep_a_pair_registered(rng):
 def test_a_missing_pixel_spoils_only_the_sample_that_covers_it():
     truth = np.ones((8, 8, 1), np.float32)
     truth[5, 1] = np.nan
-    np.testing.assert_array_equal(degrade(truth, AREA)[..., 0], [[1, 1], [np.nan, 1]])
+    np.testing.assert_array_equal(AREA.on_host(truth)[..., 0], [[1, 1], [np.nan, 1]])
 
 
 def test_misalignment_shifts_by_the_stated_distance(rng):

@@ -7,7 +7,7 @@ import pytest
 from scipy import ndimage
 
 from guided_sr import Degradation, Observation, load_model, restore, upscale
-from guided_sr.data import corruptions, scenes
+from guided_sr.data import scenes
 from guided_sr.errors import InputError, WeightsError
 from guided_sr.noise import estimate_noise
 from guided_sr.resample import resize_on_host
@@ -17,7 +17,7 @@ AREA = Degradation("area", 4)
 
 
 def reduced(image, kind="area"):
-    return corruptions.degrade(np.atleast_3d(image), Degradation(kind, 4))[..., 0]
+    return Degradation(kind, 4).on_host(np.atleast_3d(image))[..., 0]
 
 
 def rmse(a, b):
@@ -41,7 +41,13 @@ def spectral():
 
 @pytest.mark.parametrize(
     ("model", "kind"),
-    [("hybrid", "area"), ("hybrid", "pyramid"), ("mm", "area"), ("lamar", "area"), ("regression", "gaussian")],
+    [
+        ("hybrid", "area"),
+        ("hybrid", "pyramid"),
+        ("mm", "area"),
+        ("lamar", "area"),
+        ("regression", "gaussian"),
+    ],
 )
 def test_degrading_the_result_gives_back_the_measurement(model, kind, spectral):
     truth, guide = spectral
@@ -49,7 +55,9 @@ def test_degrading_the_result_gives_back_the_measurement(model, kind, spectral):
     result = upscale(target, guide, model=model, degradation=kind)
     assert (result.shape, result.dtype) == (truth.shape, np.float32)
     np.testing.assert_allclose(reduced(result, kind), target, atol=1e-4 * np.ptp(target))
-    assert rmse(result, truth) < rmse(upscale(target, guide, model="bicubic", degradation=kind), truth)
+    assert rmse(result, truth) < rmse(
+        upscale(target, guide, model="bicubic", degradation=kind), truth
+    )
 
 
 def test_block_edges_do_not_show(thermal):
@@ -63,7 +71,9 @@ def test_block_edges_do_not_show(thermal):
 def test_units_do_not_matter(model, gain, offset, thermal):
     target = reduced(thermal[0]).astype(float)
     celsius = -20 + 370 * (target - target.min()) / np.ptp(target)
-    plain, converted = (upscale(t, thermal[1], model=model) for t in (celsius, gain * celsius + offset))
+    plain, converted = (
+        upscale(t, thermal[1], model=model) for t in (celsius, gain * celsius + offset)
+    )
     np.testing.assert_allclose((converted.astype(float) - offset) / gain, plain, atol=1e-4 * 370)
 
 
@@ -89,7 +99,9 @@ def test_texture_is_not_copied_onto_a_constant_or_a_plane():
     checkers = np.dstack([(rows // 6 + columns // 6) % 2.0] * 3)
     assert (upscale(np.full((SIDE, SIDE), 21.5), checkers) == 21.5).all()
     plane = 0.3 * rows + 0.1 * columns
-    assert np.abs(upscale(reduced(plane), checkers) - plane)[8:-8, 8:-8].max() < 0.01 * np.ptp(plane)
+    assert np.abs(upscale(reduced(plane), checkers) - plane)[8:-8, 8:-8].max() < 0.01 * np.ptp(
+        plane
+    )
 
 
 def test_a_hot_pixel_keeps_its_heat_and_gets_no_cold_ring(thermal, rng):
@@ -159,7 +171,7 @@ def test_a_wrong_or_dark_guide_is_ignored_region_by_region(spectral):
     unguided = upscale(target, scale=4)
     for spoiled in (scene("spectral", seed=8)[1], np.zeros_like(guide)):
         mixed = np.concatenate([guide[:, :half], spoiled[:, half:]], axis=1)
-        found = restore(target, mixed, align="none", contribution=True)
+        found = restore(target, mixed, align="none")
         good, bad = np.s_[:, : half - 8], np.s_[:, half + 8 :]
         assert rmse(found.values[good], truth[good]) < 0.5 * rmse(unguided[good], truth[good])
         assert rmse(found.values[bad], truth[bad]) < 1.1 * rmse(unguided[bad], truth[bad])
@@ -168,7 +180,14 @@ def test_a_wrong_or_dark_guide_is_ignored_region_by_region(spectral):
 
 @pytest.mark.parametrize(
     ("size", "output"),
-    [((21, 34), (85, 135)), ((32, 32), (48, 48)), ((32, 32), (80, 80)), ((16, 16), (96, 96)), ((16, 16), (256, 256)), ((32, 32), (32, 32))],
+    [
+        ((21, 34), (85, 135)),
+        ((32, 32), (48, 48)),
+        ((32, 32), (80, 80)),
+        ((16, 16), (96, 96)),
+        ((16, 16), (256, 256)),
+        ((32, 32), (32, 32)),
+    ],
 )
 def test_any_ratio_gives_the_guides_size_with_no_shift(size, output):
     rows, columns = (np.indices(output) + 0.5) / np.reshape(output, (2, 1, 1))
@@ -193,10 +212,13 @@ def test_bands_keep_their_order_and_ignore_one_another(spectral):
     ("model", "scale"), [("hybrid", 4), ("hybrid", 2), ("mm", 4), ("lamar", 4), ("regression", 4)]
 )
 def test_tiles_equal_the_pure_function(model, scale):
-    truth, guide = (np.concatenate([x, x[::-1, ::-1]] * 3)[: 151 * scale, : 12 * scale] for x in scene("spectral"))
+    truth, guide = (
+        np.concatenate([x, x[::-1, ::-1]] * 3)[: 151 * scale, : 12 * scale]
+        for x in scene("spectral")
+    )
     degradation = Degradation("bicubic", scale)
     ramp = np.linspace(0, 3, len(truth), dtype=np.float32)[:, None]
-    target = corruptions.degrade((truth + ramp)[..., None], degradation)
+    target = degradation.on_host((truth + ramp)[..., None])
     tiled = upscale(target, guide, model=model, degradation="bicubic", align="none", tile=1)
     loaded = load_model(model, scale)
     whole = jax.jit(loaded.apply)(loaded.params, Observation(target, guide, degradation)).values

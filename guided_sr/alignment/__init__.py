@@ -6,7 +6,6 @@ compiled again for every image size.
 
 from guided_sr.alignment.estimate import Alignment, align
 from guided_sr.alignment.motion import Motion
-from guided_sr.alignment.unknown_view import register
 from guided_sr.alignment.warp import warp
 
-__all__ = ["Alignment", "Motion", "align", "register", "warp"]
+__all__ = ["Alignment", "Motion", "align", "warp"]

@@ -13,9 +13,12 @@ from guided_sr.alignment.warp import warp
 from guided_sr.resample import resize_on_host
 
 _MIN_SIDE = 16
+_MAX_SIDE = 640
+_NARROWER_VIEWS = (0.82, 0.67, 0.55)
 _SEARCH_PIXELS = 80 * 60
 _MAX_LEVEL = 2  # Each level doubles the search's resolution.
 _MIN_SIGNIFICANCE = 6.2
+_PLAUSIBLE = 4.0  # One given place needs less evidence than the best of thousands.
 _MIN_MARGIN = 1.3
 _MIN_GAIN = 1.12
 _SLIGHT_MOTION = 0.35  # In target pixels.
@@ -24,34 +27,66 @@ _SLIGHT_MOTION = 0.35  # In target pixels.
 class Alignment(NamedTuple):
     """What `align` found."""
 
-    verdict: Literal["moved", "in place", "unsure"]
+    verdict: Literal["moved", "in place", "ambiguous", "no match"]
     motion: Motion
-    """The identity, unless the verdict is `moved`."""
+    """The prior, unless the verdict is `moved`."""
     confidence: float
     """How far the match stands above chance, in standard deviations."""
+    distance: float = 0.0
+    """How far the guide was moved from the prior, on average, in target pixels."""
 
 
-def align(target: Float[np.ndarray, "h w bands"], guide: Float[np.ndarray, "H W c"]) -> Alignment:
-    """Find the motion between a target with no holes and a guide of roughly the same view.
+def align(
+    target: Float[np.ndarray, "h w bands"],
+    guide: Float[np.ndarray, "H W c"],
+    prior: Motion | None = None,
+) -> Alignment:
+    """Find the motion between a target with no holes and a guide.
 
-    It reaches shifts of 15% of the frame, zooms of 12% and rotations of about 3 degrees.
+    It reaches shifts of 15% of the frame, zooms of 12% and rotations of about 3 degrees from the
+    `prior`. With no prior the two are taken to show one view; if they do not match so, the target
+    is tried on the guide's central 82%, 67% and 55%.
     """
+    height, width = target.shape[:2]
+    start = prior or Motion()
+    if min(height, width) < _MIN_SIDE:
+        return Alignment("no match", start, 0.0)
+    target = _standardised(target)
+    shape = _shape(np.array([height, width]) * min(_MAX_SIDE / max(height, width), 1))
+
+    def from_view(view: Motion, significance: float) -> Alignment:
+        found = _align_frames(target, warp(guide, view, shape), significance)
+        return found._replace(motion=view.after(found.motion))
+
+    if prior is None:
+        found = _align_frames(target, guide, _MIN_SIGNIFICANCE)
+    else:
+        found = from_view(prior, _MIN_SIGNIFICANCE)
+    if prior is None and found.verdict == "no match":
+        # Every further try is a further chance of an accident, so these must be clearer.
+        tries = (from_view(Motion(view), _MIN_SIGNIFICANCE + 1) for view in _NARROWER_VIEWS)
+        matched = (other for other in tries if other.verdict in ("moved", "in place"))
+        found = next((other._replace(verdict="moved") for other in matched), found)
+    return found._replace(distance=found.motion.distance(start, height / width) * width)
+
+
+def _align_frames(target: np.ndarray, guide: np.ndarray, significance: float) -> Alignment:
     size = np.array(target.shape[:2])
-    if size.min() < _MIN_SIDE:
-        return Alignment("unsure", Motion(), 0.0)
     # Work at no more than twice the target's resolution, on a guide that is just as blurred.
     ratio = min(np.sqrt(_SEARCH_PIXELS / size.prod()), 1)
     finest = int(np.clip(np.log2(1.01 / ratio), 1, _MAX_LEVEL))
     shapes = [_shape(size * ratio * 2**level) for level in range(finest + 1)]
     common = _shape(np.minimum(size, shapes[-1]))
-    target, guide = resize_on_host(_standardised(target), common), resize_on_host(guide, common)
+    target, guide = resize_on_host(target, common), resize_on_host(guide, common)
     levels = [
         (edges(resize_on_host(target, shape)), resize_on_host(guide, shape)) for shape in shapes
     ]
 
     match = search(levels[0][0], edges(levels[0][1]))
-    if match.significance < _MIN_SIGNIFICANCE or match.margin < _MIN_MARGIN:
-        return Alignment("unsure", Motion(), match.significance)
+    if match.significance < significance and match.unmoved < _PLAUSIBLE:
+        return Alignment("no match", Motion(), match.significance)
+    if match.significance < significance or match.margin < _MIN_MARGIN:
+        return Alignment("ambiguous", Motion(), match.significance)
     motion = Motion(match.zoom, complex(match.shift[1], match.shift[0] * size[0] / size[1]))
     for own, photo in levels:
         motion = refine(own, edges(warp(photo, motion)), motion, parallax=False)
@@ -59,7 +94,8 @@ def align(target: Float[np.ndarray, "h w bands"], guide: Float[np.ndarray, "H W 
     # Resampling costs sharpness, and edges that differ between modalities mimic a slight motion.
     # So a pair that may be registered already is left alone.
     moved = edges(warp(photo, motion))
-    needed = _MIN_GAIN if motion.distance(common) > _SLIGHT_MOTION else _MIN_GAIN**2
+    slight = motion.distance(Motion(), size[0] / size[1]) * common[1] < _SLIGHT_MOTION
+    needed = _MIN_GAIN**2 if slight else _MIN_GAIN
     if _agreement(own, moved) < needed * _agreement(own, edges(photo)):
         return Alignment("in place", Motion(), match.significance)
     return Alignment("moved", refine(own, moved, motion, parallax=True), match.significance)

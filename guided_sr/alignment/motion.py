@@ -12,7 +12,7 @@ from guided_sr.resample import resize_matrix
 class Motion:
     """A similarity and a smooth parallax, at any resolution.
 
-    Points are complex numbers, `across + 1j * down`, from the frame's centre in units of its width.
+    Points are complex numbers, `across + 1j * down`, from an image's centre in units of its width.
     The target's point `p` shows in the guide at `linear * p + shift + parallax(p)`.
     """
 
@@ -25,21 +25,31 @@ class Motion:
     def __call__(self, shape: tuple[int, int]) -> np.ndarray:
         """Map the centre of each pixel of a frame of this shape."""
         rows, columns = (
-            resize_matrix(size, new, "linear").astype(np.float32)
+            resize_matrix(size, new, "linear").toarray().astype(np.float32)
             for size, new in zip(self.parallax.shape, shape, strict=True)
         )
         parallax = rows @ self.parallax.astype(np.complex64) @ columns.T
         return complex(self.linear) * centres(shape) + complex(self.shift) + parallax
 
-    def pixels(self, shape: tuple[int, int]) -> Float[np.ndarray, "2 h w"]:
-        """The same as rows and columns of the guide, with the first pixel's centre at zero."""
-        points = self(shape) * shape[1]
-        return np.stack([points.imag + (shape[0] - 1) / 2, points.real + (shape[1] - 1) / 2])
+    def after(self, other: "Motion") -> "Motion":
+        """Return the motion that applies `other` and then this one, which has no parallax."""
+        linear = self.linear
+        return Motion(
+            linear * other.linear, linear * other.shift + self.shift, linear * other.parallax
+        )
 
-    def distance(self, shape: tuple[int, int]) -> float:
-        """How far it moves the pixels of a frame of this shape, on average."""
-        coarse = (max(round(32 * shape[0] / shape[1]), 1), 32)
-        return float(np.abs(self(coarse) - centres(coarse)).mean() * shape[1])
+    def pixels(
+        self, shape: tuple[int, int], guide: tuple[int, ...] | None = None
+    ) -> Float[np.ndarray, "2 h w"]:
+        """The same as rows and columns of a guide, with its first pixel's centre at zero."""
+        height, width = (guide or shape)[:2]
+        points = self(shape) * width
+        return np.stack([points.imag + (height - 1) / 2, points.real + (width - 1) / 2])
+
+    def distance(self, other: "Motion", aspect: float) -> float:
+        """The mean distance from `other`, in widths of a frame whose height is `aspect` widths."""
+        shape = (max(round(32 * aspect), 1), 32)
+        return float(np.abs(self(shape) - other(shape)).mean() / abs(other.linear))
 
 
 def centres(shape: tuple[int, int]) -> np.ndarray:

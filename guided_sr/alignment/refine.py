@@ -58,7 +58,7 @@ def _correlations(
 ) -> Float[np.ndarray, "blocks down across"]:
     """Each block's correlation at every small offset."""
     rows, columns = (
-        resize_matrix(size, blocks, "area").astype(np.float32)
+        resize_matrix(size, blocks, "area").toarray().astype(np.float32)
         for size, blocks in zip(target.shape, grid, strict=True)
     )
     own = np.stack([target.real, target.imag])

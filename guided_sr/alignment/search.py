@@ -25,6 +25,8 @@ class Match(NamedTuple):
     """The best correlation, in deviations of all correlations."""
     margin: float
     """The best correlation over the best one elsewhere, which is near 1 for a repeating scene."""
+    unmoved: float
+    """The significance of the best correlation within a step of no motion."""
 
 
 def search(target: Edges, guide: Edges) -> Match:
@@ -44,12 +46,14 @@ def search(target: Edges, guide: Edges) -> Match:
     envelope = scores.max(axis=0)
     peaks = envelope == ndimage.maximum_filter(envelope, 3)
     peaks &= np.hypot(rows[:, None] - rows[row], columns - columns[column]) > _RIVAL_DISTANCE
-    height = float(envelope.max())
+    height, deviation = float(envelope.max()), float(scores.std()) + 1e-12
+    near_rest = scores[tuple(slice(size // 2 - 1, size // 2 + 2) for size in scores.shape)]
     return Match(
         float(ZOOMS[best]),
         ZOOMS[best] * np.array([rows[row], columns[column]]) / shape,
-        significance=height / (float(scores.std()) + 1e-12),
+        significance=height / deviation,
         margin=height / (float(envelope[peaks].max(initial=0)) + 1e-12),
+        unmoved=float(near_rest.max()) / deviation,
     )
 
 
@@ -65,7 +69,7 @@ def _zoomed(field: Edges, zoom: float) -> Edges:
         centres = (np.arange(size) - (size - 1) / 2) * zoom + (size - 1) / 2
         inside = np.abs(centres - (size - 1) / 2) < size / 2
         blur = filter_matrix(size, centres, lambda x: np.exp(-1.5 * x**2), 2)
-        return (blur * inside[:, None]).astype(np.float32)
+        return (blur.toarray() * inside[:, None]).astype(np.float32)
 
     rows, columns = map(matrix, field.shape)
     return rows @ field.real @ columns.T + 1j * (rows @ field.imag @ columns.T)

@@ -4,17 +4,29 @@ import numpy as np
 from jaxtyping import Float
 
 from guided_sr.alignment.motion import Motion
+from guided_sr.resample import resize_on_host
 
 _STRIP = 32  # Rows at a time, so that the temporaries stay in the cache.
+_MAX_STEP = 1.25  # Sampling more sparsely than this would alias.
 _FADE = 0.02  # Of the width.
 
 
-def warp(guide: Float[np.ndarray, "H W c"], motion: Motion) -> Float[np.ndarray, "H W c"]:
-    """Resample a guide on the target's frame. Where it does not reach, it fades to one colour."""
-    return sample(guide, motion.pixels(guide.shape[:2]))
+def warp(
+    guide: Float[np.ndarray, "H W c"], motion: Motion, shape: tuple[int, int] | None = None
+) -> Float[np.ndarray, "h w c"]:
+    """Resample a guide on the target's frame, with as many pixels as it has or as `shape` says.
+
+    Where the guide does not reach, it fades to one colour, which a model takes for no guide.
+    """
+    shape = shape or (guide.shape[0], guide.shape[1])
+    step = abs(motion.linear) * guide.shape[1] / shape[1]
+    if step > _MAX_STEP:
+        height, width = np.maximum(np.rint(np.divide(guide.shape[:2], step)), 1).astype(int)
+        guide = resize_on_host(guide, (height, width))
+    return _sample(guide, motion.pixels(shape, guide.shape))
 
 
-def sample(
+def _sample(
     image: Float[np.ndarray, "H W c"], positions: Float[np.ndarray, "2 h w"]
 ) -> Float[np.ndarray, "h w c"]:
     """Interpolate bilinearly at rows and columns, fading to the image's mean outside it."""

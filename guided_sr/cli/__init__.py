@@ -5,10 +5,10 @@ import sys
 from collections.abc import Sequence
 
 from guided_sr import __version__
-from guided_sr.cli import evaluate, train
+from guided_sr.cli import check, evaluate, info, train, upscale
 from guided_sr.errors import GuidedSRError
 
-_COMMANDS = {"train": train, "eval": evaluate}
+_COMMANDS = {"upscale": upscale, "check": check, "info": info, "train": train, "eval": evaluate}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

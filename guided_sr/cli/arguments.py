@@ -1,29 +1,55 @@
-"""Kinds of argument that several commands take."""
+"""Arguments that several commands take."""
 
 import argparse
-from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
-from guided_sr.errors import InputError
+_PASSED_ON = (
+    "nodata",
+    "native_size",
+    "emissivity",
+    "reflected",
+    "align",
+    "field_of_view",
+    "shift",
+    "model",
+    "degradation",
+    "noise",
+)
 
-_PICTURE_SUFFIXES = (".png", ".pdf", ".svg", ".jpg")
+
+def declare_pair(parser: argparse.ArgumentParser) -> None:
+    """Declare a target, its guide, and how to read, place and model them."""
+    parser.add_argument("target", type=Path, help="the measurement")
+    parser.add_argument("guide", type=Path, nargs="?", help="the photo; a FLIR file has its own")
+    add = parser.add_argument_group("reading").add_argument
+    add("--nodata", type=float, metavar="V", help="the stored value that means 'missing'")
+    add("--native-size", type=size, metavar="WxH", help="if the target was stored enlarged")
+    add("--emissivity", type=float, help="in place of a FLIR file's own")
+    add("--reflected", type=float, metavar="CELSIUS", help="likewise the reflected temperature")
+    add = parser.add_argument_group("placing the guide").add_argument
+    add("--align", default="auto", choices=["auto", "metadata", "none"], help="(default: auto)")
+    add("--field-of-view", type=float, metavar="SHARE", help="of the guide's width, such as 0.7")
+    add("--shift", type=float, nargs=2, metavar=("RIGHT", "DOWN"), help="in the guide's pixels")
+    add("--alignment", type=Path, metavar="JSON", help="a saved one, for a fixed rig")
+    add = parser.add_argument_group("model").add_argument
+    add("--model", default="hybrid", help="a name, weight file or workdir (default: hybrid)")
+    add("--degradation", default="area", help="how the sensor sampled (default: area)")
+    add("--noise", type=noise, default=0.0, help="its deviation, or 'auto' (default: 0)")
+
+
+def pair_keywords(options: argparse.Namespace) -> dict[str, Any]:
+    """Turn those arguments into the keywords of `upscale_file`."""
+    from guided_sr.io.alignment_file import load_motion
+
+    motion = load_motion(options.alignment) if options.alignment else None
+    return {name: getattr(options, name) for name in _PASSED_ON} | {"motion": motion}
 
 
 def noise(text: str) -> float | str:
     return text if text == "auto" else float(text)
 
 
-def picture(text: str) -> Path:
-    if Path(text).suffix.lower() not in _PICTURE_SUFFIXES:
-        raise argparse.ArgumentTypeError(f"{text} must end in {', '.join(_PICTURE_SUFFIXES)}")
-    return Path(text)
-
-
-def check_outputs(paths: Iterable[Path | None], *, overwrite: bool) -> None:
-    """Refuse, before any work is done, outputs that would replace something or one another."""
-    given = [path for path in paths if path]
-    for path in given:
-        if path.exists() and not overwrite:
-            raise InputError(f"{path} exists. Choose another name, or pass --overwrite.")
-        if sum(path.resolve() == other.resolve() for other in given) > 1:
-            raise InputError(f"{path} is named for two outputs. Give each its own name.")
+def size(text: str) -> tuple[int, int]:
+    width, height = text.lower().split("x")
+    return int(width), int(height)

@@ -45,9 +45,9 @@ def declare(parser: argparse.ArgumentParser) -> None:
     add("--per-image", action="store_true", help="list every image in the tables")
     for form in ("json", "csv", "markdown", "latex"):
         add(f"--{form}", type=Path, metavar="FILE")
-    add("--figure", type=arguments.picture, metavar="PNG", help="crops with their error maps")
+    add("--figure", type=Path, metavar="PNG", help="crops with their error maps")
     add("--figure-image", metavar="NAME", help="the image that it shows; by default the first")
-    add("--sweep-plot", type=arguments.picture, metavar="PNG")
+    add("--sweep-plot", type=Path, metavar="PNG")
     add("--save-inputs", type=Path, metavar="DIR", help="write the models' inputs, for other tools")
     add("--overwrite", action="store_true", help="replace outputs that exist")
 

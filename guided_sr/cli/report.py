@@ -7,8 +7,6 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import Progress
 
-from guided_sr.atomic import write_text
-from guided_sr.cli.arguments import check_outputs
 from guided_sr.data.dataset import Dataset
 from guided_sr.degradation import Degradation
 from guided_sr.errors import InputError
@@ -17,6 +15,8 @@ from guided_sr.evaluation.benchmark import evaluate
 from guided_sr.evaluation.cases import Case, make_case, parse_sweep
 from guided_sr.evaluation.methods import FolderMethod, Method, ModelMethod, save_inputs
 from guided_sr.evaluation.results import to_json
+from guided_sr.io.reading import READERS
+from guided_sr.outputs import check_outputs, check_picture, write_text
 
 _OUTPUTS = ("json", "csv", "markdown", "latex", "figure", "sweep_plot", "save_inputs")
 
@@ -102,11 +102,18 @@ class Report:
 
 
 def _check(options: argparse.Namespace) -> None:
-    check_outputs((getattr(options, name) for name in _OUTPUTS), overwrite=options.overwrite)
+    folders = [Path(folder) for folder in (options.data_dir, *options.predictions) if folder]
+    inputs = (
+        path
+        for folder in folders
+        for path in (folder, *folder.rglob("*"))
+        if path.is_dir() or path.suffix.lower() in READERS.keys() - {".csv"}
+    )
+    check_outputs(
+        [getattr(options, name) for name in _OUTPUTS], inputs, overwrite=options.overwrite
+    )
+    for path in filter(None, (options.figure, options.sweep_plot)):
+        check_picture(path)
     Degradation(options.degradation or "area", options.scale)
     if options.sweep_plot and not options.sweep:
         raise InputError("--sweep-plot needs at least one --sweep.")
-    inputs = [Path(p).resolve() for p in (options.data_dir, *options.predictions) if p]
-    for path in filter(None, (options.save_inputs, options.figure, options.sweep_plot)):
-        if path.exists() and any(path.resolve().is_relative_to(folder) for folder in inputs):
-            raise InputError(f"{path} lies among the inputs, which are never overwritten.")

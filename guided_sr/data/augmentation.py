@@ -74,11 +74,11 @@ class Augmentation:
         self, truth: np.ndarray, degradation: Degradation, rng: np.random.Generator
     ) -> tuple[np.ndarray, float]:
         """Return a measurement of `truth`, and the noise level that is declared with it."""
-        target = corruptions.degrade(truth, degradation)
+        target = degradation.on_host(truth)
         by_default = degradation.kind == "area"
         if by_default and rng.random() < self.other_sensor:
             other = Degradation(rng.choice(["bicubic", "gaussian", "bilinear"]), degradation.scale)
-            target += min(rng.uniform(0.3, 2), 1) * (corruptions.degrade(truth, other) - target)
+            target += min(rng.uniform(0.3, 2), 1) * (other.on_host(truth) - target)
         if rng.random() >= self.noise:
             return target, 0.0
         noise = self.max_noise * 0.05 ** rng.random()

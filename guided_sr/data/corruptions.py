@@ -1,23 +1,12 @@
-"""Simulated sensors and their faults, for training against them and for measuring their cost."""
+"""What goes wrong with real guides, for training against it and for measuring its cost."""
 
 import numpy as np
 from jaxtyping import Float
 from scipy import ndimage
 
-from guided_sr.degradation import Degradation
-from guided_sr.resample import separable_on_host
-
 Guide = Float[np.ndarray, "H W channels"]
 
 _READ_NOISE = 1.5 / 255
-
-
-def degrade(
-    truth: Float[np.ndarray, "H W bands"], degradation: Degradation
-) -> Float[np.ndarray, "h w bands"]:
-    """Simulate a measurement on the host. A sample that draws on a missing pixel is missing."""
-    matrices = (degradation.matrix(side // degradation.scale) for side in truth.shape[:2])
-    return separable_on_host(truth, *matrices).astype(np.float32)
 
 
 def misalign(

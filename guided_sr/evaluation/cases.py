@@ -84,7 +84,7 @@ def make_case(
     guide = truth.guide
     if any(protocol.misalignment):
         guide = corruptions.misalign(guide, rng, *protocol.misalignment)
-    case = Case(truth, corruptions.degrade(truth.target, Degradation(kind, scale)), guide)
+    case = Case(truth, Degradation(kind, scale).on_host(truth.target), guide)
 
     match stress:
         case ("misalignment", float() | int() as shift):

@@ -7,9 +7,9 @@ import numpy as np
 from matplotlib.figure import Figure
 from scipy import ndimage
 
-from guided_sr.atomic import replacing
 from guided_sr.evaluation.cases import SWEEPS, Case
 from guided_sr.evaluation.results import Result
+from guided_sr.outputs import save_figure
 
 _CROP = 96
 _PANEL_INCHES = 2.4
@@ -40,7 +40,7 @@ def save_crops(case: Case, estimates: Mapping[str, np.ndarray], path: Path) -> N
     if case.guide is not None:
         bottom[0].imshow(case.guide[window].squeeze().clip(0, 1), cmap="gray", vmin=0, vmax=1)
         bottom[0].set_title("guide")
-    _save(figure, path)
+    save_figure(figure, path)
 
 
 def save_sweeps(results: Sequence[Result], path: Path) -> None:
@@ -62,7 +62,7 @@ def save_sweeps(results: Sequence[Result], path: Path) -> None:
     legend = figure.legend(axes.lines, list(models), loc="outside right upper")
     for text in legend.get_texts():
         text.set_parse_math(False)
-    _save(figure, path)
+    save_figure(figure, path)
 
 
 def _hardest_window(error: np.ndarray) -> tuple[slice, ...]:
@@ -71,8 +71,3 @@ def _hardest_window(error: np.ndarray) -> tuple[slice, ...]:
         np.subtract(centre, _CROP // 2), 0, np.maximum(np.subtract(error.shape, _CROP), 0)
     )
     return tuple(slice(start, start + _CROP) for start in starts)
-
-
-def _save(figure: Figure, path: Path) -> None:
-    with replacing(path) as temporary:
-        figure.savefig(temporary, dpi=110)

@@ -5,14 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
-from guided_sr.atomic import replacing
 from guided_sr.errors import InputError
 from guided_sr.evaluation.cases import Case
 from guided_sr.evaluation.protocols import Protocol
 from guided_sr.inference.arrays import upscale
 from guided_sr.inference.ratios import plan
-from guided_sr.io import images_by_stem, read_image
+from guided_sr.io import images_by_stem, read_image, stem_key
 from guided_sr.models.weights import fingerprint
+from guided_sr.outputs import replacing
 
 
 class ModelMethod:
@@ -47,7 +47,7 @@ class FolderMethod:
 
     def __call__(self, case: Case, protocol: Protocol) -> np.ndarray:
         truth = case.truth
-        if (path := self._files.get(truth.name.casefold())) is None:
+        if (path := self._files.get(stem_key(truth.name))) is None:
             raise InputError(f"{self.name} holds no result for the image {truth.name}.")
         raster = read_image(path)
         if raster.values.shape != truth.target.shape:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from guided_sr.errors import InputError
-from guided_sr.inference.arrays import Noise
+from guided_sr.inference.settings import Noise
 
 
 @dataclass(frozen=True)

@@ -13,21 +13,31 @@ MAX_OUTPUT_VALUES = 2**31
 _DEFAULT_SCALE = 4
 
 
-def output_shape(target: Sequence[int], guide: Sequence[int] | None, scale: float | None) -> Shape:
-    """Return `scale` times the target's size if a scale is given, and else the guide's size."""
+def output_shape(
+    target: Sequence[int],
+    guide: Sequence[int] | None,
+    scale: float | None,
+    view: float | None = None,
+) -> Shape:
+    """Return the guide's size, or the target's times a scale.
+
+    Args:
+        target: Its height, width and bands.
+        guide: Its height and width.
+        scale: If given, it decides.
+        view: The share of the guide's width that the target sees, if the two differ. The scale
+            then is by default the guide's ratio, rounded up to 2, 4 or 8.
+    """
     height, width, bands = target
-    if guide is not None:
+    if guide is not None and view is None:
         _check_same_view(target, guide)
-    if guide is not None and scale is None:
+    if guide is not None and view is None and scale is None:
         shape, scale = (guide[0], guide[1]), min(guide[0] / height, guide[1] / width)
     else:
-        scale = _DEFAULT_SCALE if scale is None else scale
+        if scale is None:
+            scale = whole_scale(view * guide[1] / width) if guide and view else _DEFAULT_SCALE
         shape = (round(height * scale), round(width * scale)) if math.isfinite(scale) else (0, 0)
-    if not 1 <= scale < MAX_RATIO + 1:
-        raise InputError(
-            f"The output would be {scale:g} times the target's size, and the ratio must lie "
-            f"between 1 and {MAX_RATIO}. Give a scale in that range."
-        )
+    check_ratio(scale)
     if shape[0] * shape[1] * bands > MAX_OUTPUT_VALUES:
         raise InputError(
             f"The output would hold {shape[1]}x{shape[0]}x{bands} values, and the limit is "
@@ -36,21 +46,37 @@ def output_shape(target: Sequence[int], guide: Sequence[int] | None, scale: floa
     return shape
 
 
+def check_ratio(ratio: float) -> float:
+    """Return a ratio that lies within the limits, and refuse any other."""
+    if not 1 <= ratio < MAX_RATIO + 1:
+        raise InputError(
+            f"The output would be {ratio:g} times the target's size, and the ratio must lie "
+            f"between 1 and {MAX_RATIO}. Give a scale in that range, or swap target and guide."
+        )
+    return ratio
+
+
+def whole_scale(ratio: float) -> int:
+    """Round a guide's ratio up to 2, 4 or 8."""
+    return next((scale for scale in (2, 4) if ratio < scale * 1.01), 8)
+
+
 def _check_same_view(target: Sequence[int], guide: Sequence[int]) -> None:
     (height, width, _), (rows, columns) = target, guide[:2]
     sizes = f"The target is {width}x{height} and the guide {columns}x{rows}"
-    if _same_aspect(target[:2], guide) and rows >= height and columns >= width:
+    if same_aspect(target[:2], guide) and rows >= height and columns >= width:
         return
-    if height < min(target[1:]) and _same_aspect(target[1:], guide):
+    if height < min(target[1:]) and same_aspect(target[1:], guide):
         raise InputError(f"{sizes}. The target looks channels-first: move its first axis last.")
     if rows < height or columns < width:
         raise InputError(f"{sizes}. The guide must be the larger: are the two swapped?")
     raise InputError(
-        f"{sizes}, so they cannot show the same view. Crop the guide to what the target sees."
+        f"{sizes}, so they cannot show the same view. Say what share of the guide's width the "
+        "target sees with --field-of-view (in Python, field_of_view), and where with --shift."
     )
 
 
-def _same_aspect(target: Sequence[int], guide: Sequence[int]) -> bool:
+def same_aspect(target: Sequence[int], guide: Sequence[int]) -> bool:
     """Whether one ratio brings the guide to within a pixel of the target, on both axes."""
     (height, width), (rows, columns) = target, guide[:2]
     return abs(rows * width - columns * height) <= max(rows, columns)

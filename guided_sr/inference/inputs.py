@@ -8,7 +8,7 @@ from jaxtyping import Float
 from numpy.typing import ArrayLike
 
 from guided_sr.errors import InputError
-from guided_sr.io import read_image
+from guided_sr.io import Raster, read_image
 
 _ROUNDING = 0.25  # Resized photos overshoot 0..1 by less than this.
 
@@ -37,7 +37,8 @@ def as_guide(guide: ArrayLike) -> Float[np.ndarray, "H W channels"]:
         # Wider types seldom use their range: a 12-bit camera fills a sixteenth of it.
         return np.maximum(values, 0) / np.float32(max(stored.max(), 255))
     if not np.isfinite(values).all():
-        values = np.nan_to_num(values, nan=0, posinf=0, neginf=0)
+        known = np.ma.masked_invalid(values)
+        values = np.where(known.mask, known.mean(axis=(0, 1)).filled(0), values).astype(np.float32)
     if values.min() < -_ROUNDING or values.max() > 1 + _ROUNDING:
         raise InputError(
             f"The guide's values run from {values.min():g} to {values.max():g}. Give integers, or "
@@ -47,12 +48,20 @@ def as_guide(guide: ArrayLike) -> Float[np.ndarray, "H W channels"]:
 
 
 def read_guide(path: Path) -> Float[np.ndarray, "H W channels"]:
-    """Read a file as `as_guide` would take its array."""
+    """Read a file as grey or RGB in 0..1."""
     raster = read_image(path)
     try:
-        return as_guide(np.nan_to_num(raster.values).astype(raster.dtype))
+        return as_guide(raster.values / white_level(raster))
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
+
+
+def white_level(photo: Raster) -> float:
+    """The divisor that brings a file's values to 0..1. Deep files seldom use their range."""
+    brightest = float(np.nanmax(photo.values, initial=0))
+    if photo.peak and not photo.scales:
+        return max(brightest, 255)
+    return brightest if brightest > 1 + _ROUNDING else 1
 
 
 def _as_image(array: ArrayLike, role: str) -> np.ndarray:

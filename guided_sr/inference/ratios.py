@@ -16,7 +16,7 @@ from guided_sr.models import registry
 from guided_sr.models.baselines import Bicubic
 from guided_sr.models.model import Model
 from guided_sr.models.weights import load_model, shipped_scales
-from guided_sr.resample import resize_on_host, separable_on_host
+from guided_sr.resample import WHOLE, Span, inverted, resize_on_host, separable_on_host
 
 ModelLike = str | PathLike[str] | Model
 
@@ -25,12 +25,14 @@ _BOUNDING_ROUNDS = 4
 
 @dataclass(frozen=True)
 class Plan:
-    """The passes that take a target to the output's size."""
+    """The passes that take a target to the output's pixels."""
 
     passes: tuple[Model, ...]
     kind: str
     output: Shape
     tile: int
+    spans: tuple[Span, Span] = (WHOLE, WHOLE)
+    """The part of the target's extent that the guide and the output cover, down and across."""
 
     @property
     def uses_guide(self) -> bool:
@@ -44,44 +46,53 @@ class Plan:
     ) -> Float[np.ndarray, "H W bands"]:
         """Run the passes, each with the guide at its own size, and resample what is left."""
         if not self.uses_guide and self.kind != "pyramid":
-            return resize_on_host(target, self.output)
-        values = target
-        for index, model in enumerate(self.passes):
-            scale = model.network.scale
-            shape = (values.shape[0] * scale, values.shape[1] * scale)
-            photo = None if guide is None else resize_on_host(guide, shape)
-            degradation = Degradation(self.kind, scale)
-            values = run_in_tiles(model, values, photo, degradation, noise * (not index), self.tile)
-            if index == 0 and len(self.passes) == 1 and shape == self.output:
-                return values
-            if index == 0:  # The measurement, less whatever noise the model has removed.
-                target = _degraded(values, self.kind, target.shape)
-        if not self.passes[0].network.consistent:
-            return resize_on_host(values, self.output)
-        return self._resampled_consistently(values, target)
+            return resize_on_host(target, self.output, spans=self.spans)
+        values, back = target, (inverted(self.spans[0]), inverted(self.spans[1]))
+        for model in self.passes:
+            degradation = Degradation(self.kind, model.network.scale)
+            shape = (len(values) * degradation.scale, values.shape[1] * degradation.scale)
+            photo = (
+                None
+                if guide is None
+                else resize_on_host(guide, shape, kernel="lanczos", spans=back)
+            )
+            values = run_in_tiles(model, values, photo, degradation, noise, self.tile)
+            if noise.any():  # From here on, the measurement is what is left without its noise.
+                target, noise = degradation.on_host(values), 0 * noise
+        if len(self.passes) == 1 and shape == self.output and self.spans == (WHOLE, WHOLE):
+            return values
+        result = resize_on_host(values, self.output, kernel="lanczos", spans=self.spans)
+        return self._projected(result, values, target) if model.network.consistent else result
 
-    def _resampled_consistently(self, values: np.ndarray, target: np.ndarray) -> np.ndarray:
-        inverses = [
-            right_inverse(self.kind, fine, coarse)
-            for fine, coarse in zip(self.output, target.shape, strict=False)
-        ]
+    def _projected(self, result: np.ndarray, source: np.ndarray, target: np.ndarray) -> np.ndarray:
+        """Make a `result` that was resampled from `source` explain the measurement again."""
+        axes = list(zip(self.output, target.shape[:2], self.spans, strict=True))
+        reductions = [reduction_matrix(self.kind, n, m, inverted(span)) for n, m, span in axes]
+        inverses = [right_inverse(self.kind, *axis) for axis in axes]
 
-        def projected(image: np.ndarray) -> np.ndarray:
-            misfit = target - _degraded(image, self.kind, target.shape)
+        def corrected(image: np.ndarray) -> np.ndarray:
+            misfit = target - separable_on_host(image, *reductions)
             return image + separable_on_host(misfit, *inverses)
 
-        result = resize_on_host(values, self.output)
-        if self.kind == "area":  # Neither resampling nor the correction may add ringing.
-            plain = resize_on_host(values, self.output, kernel="area")
-            low = ndimage.minimum_filter(plain, (3, 3, 1))
-            high = ndimage.maximum_filter(plain, (3, 3, 1))
-            for _ in range(_BOUNDING_ROUNDS):
-                result = projected(result.clip(low, high))
-            return result
-        return projected(result)
+        if self.kind != "area":
+            return corrected(result)
+        # Neither the resampling nor the correction may add ringing.
+        plain = resize_on_host(source, self.output, kernel="area", spans=self.spans)
+        low = ndimage.minimum_filter(plain, (3, 3, 1))
+        high = ndimage.maximum_filter(plain, (3, 3, 1))
+        for _ in range(_BOUNDING_ROUNDS):
+            result = corrected(result.clip(low, high))
+        return result
 
 
-def plan(model: ModelLike, kind: str, target: Shape, output: Shape, tile: int = MAX_TILE) -> Plan:
+def plan(
+    model: ModelLike,
+    kind: str,
+    target: Shape,
+    output: Shape,
+    tile: int = MAX_TILE,
+    spans: tuple[Span, Span] = (WHOLE, WHOLE),
+) -> Plan:
     """Choose the least scale that reaches the output, after the greatest if one will not do."""
     name = model if isinstance(model, str) and model in registry.NETWORKS else None
     if name is None:
@@ -92,9 +103,10 @@ def plan(model: ModelLike, kind: str, target: Shape, output: Shape, tile: int = 
         scales = shipped_scales(name) if network.learned else list(range(1, MAX_RATIO + 1))
         any_ratio = network.any_ratio
 
-    ratio = output[0] / target[0]
-    Degradation(kind, 1)  # Refuses an unknown kind.
-    if kind == "pyramid" and (not np.log2(ratio).is_integer() or output[1] != ratio * target[1]):
+    ratio, offset = output[0] / target[0], spans != (WHOLE, WHOLE)
+    if kind == "pyramid" and (
+        offset or not np.log2(ratio).is_integer() or output[1] != ratio * target[1]
+    ):
         raise InputError(f"The pyramid degradation halves, so it has no ratio {ratio:g}.")
     chosen: list[int] = []
     size = np.array(target)
@@ -111,9 +123,4 @@ def plan(model: ModelLike, kind: str, target: Shape, output: Shape, tile: int = 
             "The default model takes any ratio."
         )
     passes = tuple(own if name is None else load_model(name, scale) for scale in chosen)
-    return Plan(passes, kind, output, tile)
-
-
-def _degraded(image: np.ndarray, kind: str, shape: tuple[int, ...]) -> np.ndarray:
-    sizes = zip(image.shape[:2], shape[:2], strict=True)
-    return separable_on_host(image, *(reduction_matrix(kind, *pair) for pair in sizes))
+    return Plan(passes, kind, output, tile, spans)

@@ -1,6 +1,6 @@
-"""Reading images, with one module for each format."""
+"""Reading and writing images, with one module for each format."""
 
-from guided_sr.io.reading import images_by_stem, read_image
+from guided_sr.io.reading import images_by_stem, read_image, read_measurement, stem_key
 from guided_sr.io.record import Raster
 
-__all__ = ["Raster", "images_by_stem", "read_image"]
+__all__ = ["Raster", "images_by_stem", "read_image", "read_measurement", "stem_key"]

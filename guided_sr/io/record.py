@@ -1,15 +1,18 @@
-"""The record that every reader returns."""
+"""The record that every reader returns and every writer takes."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+import math
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 from jaxtyping import Float
 
 from guided_sr.errors import InputError
 
-MAX_PIXELS = 2**30
+MAX_VALUES = 2**28
 """The most values that a file may hold if it is read whole."""
+MAX_SIDE = 200_000
+"""The longest side of a georeferenced file, which is read by window."""
 
 
 class Grid(NamedTuple):
@@ -19,16 +22,43 @@ class Grid(NamedTuple):
     transform: tuple[float, ...]
     """`(a, b, c, d, e, f)`: column `i` and row `j` start at `(a i + b j + c, d i + e j + f)`."""
 
+    @property
+    def matrix(self) -> Float[np.ndarray, "3 3"]:
+        return np.vstack([np.reshape(self.transform, (2, 3)), [0, 0, 1]])
 
-@dataclass(frozen=True)
+    def moved(self, left: float = 0, top: float = 0, across: float = 1, down: float = 1) -> "Grid":
+        """Return the grid that starts at a place in this one, with pixels of another size."""
+        matrix = self.matrix @ [[across, 0, left], [0, down, top], [0, 0, 1]]
+        return Grid(self.crs, tuple(matrix[:2].ravel().tolist()))
+
+
+class Embedded(NamedTuple):
+    """A camera's own photo, and where its metadata says that the measurement lies on it."""
+
+    photo: "Raster"
+    field_of_view: float | None = None
+    shift: tuple[float, float] | None = None
+
+
+@dataclass(frozen=True, eq=False)
 class Raster:
-    """An image's values, with NaN where one is missing."""
+    """An image's values in their unit, with NaN where one is missing, and what its file says."""
 
     values: Float[np.ndarray, "h w bands"]
     dtype: np.dtype
     """The type that the file stores."""
+    format: str = ""
     unit: str = ""
+    nodata: float | None = None
+    """The stored value that stands for a missing one."""
+    scales: tuple[float, ...] = ()
+    offsets: tuple[float, ...] = ()
+    """Each band's value is the stored one times its scale plus its offset. Empty for none."""
+    names: tuple[str | None, ...] = ()
     grid: Grid | None = None
+    tags: dict[str, str] = field(default_factory=dict)
+    exif: dict[int, Any] = field(default_factory=dict)
+    embedded: Embedded | None = None
 
     @property
     def peak(self) -> float | None:
@@ -36,9 +66,15 @@ class Raster:
         return float(np.iinfo(self.dtype).max) if self.dtype.kind in "iu" else None
 
 
-def check_size(height: int, width: int, bands: int) -> None:
+def as_values(stored: np.ndarray) -> Float[np.ndarray, "h w bands"]:
+    """Return an array as floats that are wide enough to hold it, with a band axis."""
+    if stored.ndim not in (2, 3) or not stored.size or stored.dtype.kind not in "biuf":
+        raise InputError(f"it holds {stored.dtype} of shape {stored.shape}, which is no image")
+    return np.atleast_3d(stored).astype(np.result_type(stored.dtype, np.float32))
+
+
+def check_size(*shape: int) -> None:
     """Refuse an image by its header, before any memory is spent on it."""
-    if height * width * bands > MAX_PIXELS:
-        raise InputError(
-            f"it holds {width}x{height}x{bands} values, and the limit is {MAX_PIXELS:,}"
-        )
+    if math.prod(shape) > MAX_VALUES:
+        sides = "x".join(map(str, shape))
+        raise InputError(f"it holds {sides} values, and the limit is {MAX_VALUES:,}")

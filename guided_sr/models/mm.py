@@ -39,7 +39,9 @@ class MMNetwork(Network):
     ) -> Array:
         guide = colour.rgb(guide) if self.colour_guide else colour.luminance(guide)
         guide = colour.linear_light(guide) if self.linear_guide else guide
-        inputs = normalise(self, self.normalisation, self.amplitude, target, guide, degradation, self.window)
+        inputs = normalise(
+            self, self.normalisation, self.amplitude, target, guide, degradation, self.window
+        )
         draw = partial(
             mm.init_params,
             stages=1 if self.shared else self.stages,

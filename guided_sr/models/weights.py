@@ -14,10 +14,10 @@ import safetensors.numpy
 from jaxtyping import PyTree
 
 from guided_sr import __version__
-from guided_sr.atomic import replacing
 from guided_sr.errors import WeightsError
 from guided_sr.models import registry
 from guided_sr.models.model import Model, initial_params
+from guided_sr.outputs import replacing
 
 FORMAT_VERSION = 1
 WORKDIR_FILE = "model.safetensors"

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from rich.table import Table
 from rich.text import Text
 
-from guided_sr.atomic import replacing
+from guided_sr.outputs import save_figure
 from guided_sr.training.validation import Restored, mean_psnr
 
 _ROWS = 3
@@ -41,5 +41,4 @@ def save_picture(validated: dict[str, list[Restored]], path: Path) -> None:
             axes.set_title(title)
         for axes in row:
             axes.set_axis_off()
-    with replacing(path) as temporary:
-        figure.savefig(temporary, dpi=100)
+    save_figure(figure, path)

@@ -9,7 +9,6 @@ import numpy as np
 from jaxtyping import PyTree
 
 from guided_sr import metrics
-from guided_sr.data.corruptions import degrade
 from guided_sr.data.dataset import Dataset
 from guided_sr.data.pair import Pair
 from guided_sr.degradation import Degradation
@@ -50,7 +49,7 @@ class Validation:
         }
 
     def _restore(self, pair: Pair, models: dict[str, Model]) -> Restored:
-        target = degrade(pair.target, self._degradation)
+        target = self._degradation.on_host(pair.target)
         observation = Observation(target, pair.guide, self._degradation)
         restored = Restored(pair, {}, {})
         for name, model in models.items():

@@ -4,9 +4,9 @@ import json
 from pathlib import Path
 from typing import Any
 
-from guided_sr.atomic import write_text
 from guided_sr.errors import ConfigError
 from guided_sr.models.weights import WORKDIR_FILE
+from guided_sr.outputs import write_text
 from guided_sr.training.config import flattened
 
 RUN_FILE = "run.json"

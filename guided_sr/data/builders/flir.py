@@ -3,12 +3,14 @@
 from functools import partial
 from pathlib import Path
 
-from guided_sr.alignment import register
+from guided_sr.alignment import Motion, align, warp
 from guided_sr.data.builders.base import Builder, Entry
 from guided_sr.data.builders.pairs import file_entry
 from guided_sr.data.pair import Pair
 from guided_sr.inference.inputs import read_guide
 from guided_sr.io import images_by_stem, read_image
+
+_VIEWS = (1.0, 0.82, 0.67)  # How much of the photo the thermal camera may see; it varies by drive.
 
 
 class FlirAligned(Builder):
@@ -63,5 +65,12 @@ class FlirAdas(Builder):
 
 def _registered(thermal: Path, photo: Path) -> Pair | None:
     raster = read_image(thermal)
-    guide = register(raster.values, read_guide(photo))
-    return None if guide is None else Pair(thermal.stem, raster.values, guide, raster.peak)
+    guide, shape = read_guide(photo), (raster.values.shape[0], raster.values.shape[1])
+    widest = min(guide.shape[0] / guide.shape[1] * shape[1] / shape[0], 1)
+    views = (Motion(widest * share) for share in _VIEWS)
+    found = max((align(raster.values, guide, view) for view in views), key=lambda a: a.confidence)
+    if found.verdict not in ("moved", "in place"):
+        return None
+    return Pair(
+        thermal.stem, raster.values, warp(guide, found.motion, shape).clip(0, 1), raster.peak
+    )

@@ -6,7 +6,7 @@ from pathlib import Path
 from guided_sr.data.builders.base import Builder, Entry
 from guided_sr.data.pair import Pair
 from guided_sr.inference.inputs import read_guide
-from guided_sr.io import images_by_stem, read_image
+from guided_sr.io import images_by_stem, read_measurement
 
 
 class Pairs(Builder):
@@ -37,7 +37,7 @@ def file_entry(name: str, target: Path, guide: Path) -> Entry:
 
 
 def _read(name: str, target: Path, guide: Path) -> Pair:
-    raster = read_image(target)
+    raster = read_measurement(target)
     return Pair(name, raster.values, read_guide(guide), raster.peak, raster.unit)
 
 

@@ -8,8 +8,9 @@ import numpy as np
 from guided_sr.data.builders.base import Builder, Entry
 from guided_sr.data.pair import Pair
 from guided_sr.inference.inputs import as_guide
+from guided_sr.inference.lattice import spans_within
 from guided_sr.io import images_by_stem, read_image
-from guided_sr.resample import sampling_matrix, separable_on_host
+from guided_sr.resample import resize_on_host
 
 
 class Pansharpening(Builder):
@@ -31,16 +32,9 @@ class Pansharpening(Builder):
 
     def _read(self, name: str, files: tuple[Path, ...]) -> Pair:
         bands, pan = sorted(map(read_image, files), key=lambda raster: len(raster.values))
-        if not bands.grid or not pan.grid or bands.grid.crs != pan.grid.crs:
-            self.refuse("its images are not georeferenced in one CRS")
-        coarse, fine = (np.reshape(grid.transform, (2, 3)) for grid in (bands.grid, pan.grid))
-        if any(transform[0, 1] or transform[1, 0] for transform in (coarse, fine)):
-            self.refuse("its images are rotated")
-        matrices = []
-        for axis, row in ((0, 1), (1, 0)):
-            places = coarse[row, 2] + (np.arange(bands.values.shape[axis]) + 0.5) * coarse[row, row]
-            centres = (places - fine[row, 2]) / fine[row, row] - 0.5
-            step = abs(coarse[row, row] / fine[row, row])
-            matrices.append(sampling_matrix(pan.values.shape[axis], centres, step, "bicubic"))
-        guide = separable_on_host(pan.values / np.nanmax(pan.values), *matrices)
+        spans = spans_within(pan, bands)
+        if spans is None:
+            self.refuse("its images are not georeferenced along the same axes of one CRS")
+        shape = (bands.values.shape[0], bands.values.shape[1])
+        guide = resize_on_host(pan.values / np.nanmax(pan.values), shape, spans=spans)
         return Pair(name, bands.values, as_guide(guide).clip(0, 1), bands.peak, bands.unit)

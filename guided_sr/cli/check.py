@@ -1,0 +1,26 @@
+"""Reduce your own target, restore it, and see the error beside bicubic's and with no guide."""
+
+import argparse
+
+from guided_sr.cli import arguments, runtime
+
+
+def declare(parser: argparse.ArgumentParser) -> None:
+    arguments.declare_pair(parser)
+    parser.add_argument("--scale", type=int, default=4, help="by how much to reduce (default: 4)")
+
+
+def run(options: argparse.Namespace) -> int:
+    from rich.console import Console
+
+    from guided_sr.evaluation.self_check import self_check
+    from guided_sr.inference.files import upscale_file
+
+    runtime.cache_compilations()
+    placed = upscale_file(
+        options.target, options.guide, **arguments.pair_keywords(options) | {"model": "hybrid"}
+    )
+    print(f"{options.target}: {placed.verdict}")
+    table = self_check(placed, options.scale, options.model, options.degradation)
+    Console().print(table.for_screen())
+    return 0

@@ -1,0 +1,108 @@
+"""`upscale_file`: from a camera's or a satellite's files to a result that can be saved."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from guided_sr.errors import InputError
+from guided_sr.inference.grid import whole_scale
+from guided_sr.inference.inputs import as_guide, as_target, read_guide, white_level
+from guided_sr.inference.maps import MapBlocks
+from guided_sr.inference.restoration import Restoration
+from guided_sr.inference.settings import Settings
+from guided_sr.inference.upscaled import Upscaled
+from guided_sr.io import Raster, read_measurement
+from guided_sr.io.reading import read_georeferenced_header, with_nodata
+from guided_sr.resample import resize_on_host
+
+_BLANK = 0.01  # A photo's deviation, below which it shows nothing but noise.
+
+
+def upscale_file(
+    target_path: str | PathLike[str],
+    guide_path: str | PathLike[str] | None = None,
+    *,
+    nodata: float | None = None,
+    native_size: tuple[int, int] | None = None,
+    emissivity: float | None = None,
+    reflected: float | None = None,
+    **options: Any,
+) -> Upscaled:
+    """Upscale a file, guided by another or by the photo that it holds.
+
+    Args:
+        target_path: The measurement, in any format of `docs/files.md`.
+        guide_path: The photo. A FLIR file brings its own.
+        nodata: The stored value that marks a missing pixel, where the file does not say.
+        native_size: The sensor's true width and height, if the target was stored enlarged.
+        emissivity: For a FLIR file, in place of its own.
+        reflected: Likewise the reflected temperature, in Celsius.
+        options: The fields of `Settings`, as for `upscale`.
+    """
+    settings, path = Settings(**options), Path(target_path)
+    guide_path = None if guide_path is None else Path(guide_path)
+    inputs = (path, guide_path) if guide_path else (path,)
+    header = read_georeferenced_header(path)
+    guide_header = read_georeferenced_header(guide_path) if header and guide_path else None
+    by_hand = native_size or emissivity or reflected is not None or settings.prior(1)
+    if header and not by_hand and (guide_header or not guide_path):
+        guide = (guide_path, guide_header) if guide_path and guide_header else None
+        with _naming(inputs):
+            blocks = MapBlocks((path, header), guide, settings, nodata)
+        header = header if nodata is None else replace(header, nodata=nodata)
+        return Upscaled.of_blocks(blocks, header, inputs)
+
+    raster = read_measurement(path, emissivity=emissivity, reflected=reflected)
+    raster = with_nodata(raster, nodata)
+    photo = read_guide(guide_path) if guide_path else None
+    with _naming(inputs):
+        target = as_target(raster.values)
+        if native_size:
+            target = _at_native_size(target, native_size)
+        if photo is None and raster.embedded:
+            return _with_own_photo(target, raster, settings, inputs)
+        return Upscaled.of(Restoration(target, photo, settings), raster, inputs)
+
+
+def _with_own_photo(
+    target: np.ndarray, raster: Raster, settings: Settings, inputs: tuple[Path, ...]
+) -> Upscaled:
+    assert raster.embedded
+    stored, view, shift = raster.embedded
+    photo = as_guide(stored.values / white_level(stored))
+    if settings.align == "none":
+        view = shift = None
+    view, shift = settings.field_of_view or view or 1.0, settings.shift or shift
+    scale = settings.scale or whole_scale(view * photo.shape[1] / target.shape[1])
+    settings = replace(settings, scale=scale, field_of_view=view, shift=shift)
+    if photo[::4, ::4].std(axis=(0, 1)).max() < _BLANK:
+        verdict = "photo is blank, not used"
+        return Upscaled.of(Restoration(target, None, settings), raster, inputs, verdict)
+    restoration = Restoration(target, photo, settings)
+    # A camera's own figures are often tens of pixels off, so they are no reason to trust a photo.
+    if restoration.alignment and restoration.alignment.verdict == "no match":
+        restoration.guide = None
+        return Upscaled.of(restoration, raster, inputs, "photo does not match, not used")
+    return Upscaled.of(restoration, raster, inputs)
+
+
+def _at_native_size(target: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    width, height = size
+    if not (0 < height <= target.shape[0] and 0 < width <= target.shape[1]):
+        stored = f"{target.shape[1]}x{target.shape[0]}"
+        raise InputError(f"The native size {width}x{height} must fit within the stored {stored}.")
+    return resize_on_host(target, (height, width), kernel="area")
+
+
+@contextmanager
+def _naming(inputs: tuple[Path, ...]) -> Iterator[None]:
+    """Add the files' names to a complaint about their arrays."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{' with '.join(map(str, inputs))}: {error}") from error

@@ -1,0 +1,75 @@
+"""The EXIF tags that photogrammetry needs: the camera, the place and the time."""
+
+import struct
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+from PIL.ExifTags import IFD, Base
+from PIL.TiffImagePlugin import ImageFileDirectory_v2
+
+_MAIN = (Base.Make, Base.Model, Base.DateTime, Base.DateTimeOriginal, Base.XMLPacket)
+_PER_PIXEL = (Base.FocalPlaneXResolution, Base.FocalPlaneYResolution)
+_DETAILS = (
+    Base.DateTimeOriginal,
+    Base.SubsecTimeOriginal,
+    Base.OffsetTimeOriginal,
+    Base.FocalLength,
+    Base.FocalLengthIn35mmFilm,
+    Base.FocalPlaneResolutionUnit,
+    Base.BodySerialNumber,
+    *_PER_PIXEL,
+)
+
+
+def kept_tags(exif: Image.Exif, xmp: bytes | None = None) -> dict[int, Any]:
+    """Choose the tags that stay true of an upscaled image. XMP holds a drone's gimbal angles."""
+    details = exif.get_ifd(IFD.Exif)
+    tags: dict[int, Any] = {tag: exif.get(tag) for tag in _MAIN}
+    tags[Base.XMLPacket] = xmp or tags[Base.XMLPacket]
+    tags[IFD.Exif] = {tag: details[tag] for tag in _DETAILS if tag in details}
+    tags[IFD.GPSInfo] = exif.get_ifd(IFD.GPSInfo)
+    return {tag: value for tag, value in tags.items() if value}
+
+
+def scaled(tags: dict[int, Any], scale: float) -> dict[int, Any]:
+    """Return the tags of an image with `scale` times as many pixels a side."""
+    details = tags.get(IFD.Exif, {})
+    finer = {tag: float(details[tag]) * scale for tag in _PER_PIXEL if tag in details}
+    return tags | {IFD.Exif: details | finer} if finer else tags
+
+
+def upright(values: np.ndarray, exif: Image.Exif) -> np.ndarray:
+    """Turn an image as its orientation tag says."""
+    orientation = exif.get(Base.Orientation)
+    values = values.swapaxes(0, 1) if orientation in (5, 6, 7, 8) else values
+    values = values[::-1] if orientation in (3, 4, 7, 8) else values
+    return values[:, ::-1] if orientation in (2, 3, 6, 7) else values
+
+
+def of_tiff(path: Path) -> Image.Exif:
+    """Read a TIFF's tags, whatever its pixels are."""
+    with path.open("rb") as file:
+        exif = Image.Exif()
+        exif.load_from_fp(file)
+        for group in (IFD.Exif, IFD.GPSInfo):
+            exif.get_ifd(group)  # Read now, while the file is open.
+        exif.fp = None
+    return exif
+
+
+def add_to_tiff(path: Path, tags: dict[int, Any]) -> None:
+    """Append a new first directory with these tags to a tiled TIFF. GDAL cannot write EXIF."""
+    with path.open("r+b") as file:
+        header = file.read(8)
+        directory = ImageFileDirectory_v2(header)
+        file.seek(directory.next)
+        directory.load(file)
+        directory.update(tags)
+        end = file.seek(0, 2)
+        end += end % 2
+        file.seek(end)
+        file.write(directory.tobytes(end))
+        file.seek(4)
+        file.write(struct.pack("<I" if header.startswith(b"II") else ">I", end))

@@ -1,0 +1,91 @@
+"""Write a result in the format that its name asks for, or say why that format cannot hold it."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from guided_sr.errors import InputError
+from guided_sr.io import gdal, text_grid
+from guided_sr.io.record import Raster
+from guided_sr.outputs import replacing
+
+SUFFIXES = (".tif", ".tiff", ".png", ".npy", ".csv")
+DTYPES = ("input", "float32", "float64", "uint8", "uint16", "int16", "uint32", "int32")
+
+Blocks = Iterable[tuple[gdal.Window, np.ndarray]]
+
+
+def write_image(path: Path, like: Raster, blocks: Blocks, dtype: str | None = None) -> None:
+    """Write values, which come in blocks, with the shape and the metadata of `like`.
+
+    The type is by default float32, and for PNG the input's.
+    """
+    like = _as_stored(path, like, dtype)
+    encoded = ((window, _encoded(values, like, path)) for window, values in blocks)
+    with replacing(path) as temporary:
+        if path.suffix.lower() in (".tif", ".tiff"):
+            gdal.write_tiff(temporary, like, encoded)
+            return
+        whole = np.empty(like.values.shape, like.dtype)
+        for window, stored in encoded:
+            whole[window] = stored
+        if path.suffix.lower() == ".npy":
+            with temporary.open("wb") as file:
+                np.save(file, whole[..., 0] if whole.shape[-1] == 1 else whole)
+        else:
+            (gdal.write_png if path.suffix.lower() == ".png" else text_grid.write)(temporary, whole)
+
+
+def _as_stored(path: Path, like: Raster, dtype: str | None) -> Raster:
+    suffix, bands = path.suffix.lower(), like.values.shape[-1]
+    if suffix not in SUFFIXES:
+        raise InputError(f"{path} cannot hold measurements. Use {', '.join(SUFFIXES)}.")
+    dtype = dtype or ("input" if suffix == ".png" else "float32")
+    if dtype not in DTYPES:
+        raise InputError(f"dtype must be one of {', '.join(DTYPES)}, not {dtype!r}.")
+    stored = np.dtype(like.dtype if dtype == "input" else dtype)
+    stored = stored if stored.name in DTYPES else np.dtype(np.float32)
+    if suffix == ".png" and (stored not in (np.uint8, np.uint16) or bands not in (1, 3)):
+        raise InputError(
+            f"{path}: PNG holds 1 or 3 bands of uint8 or uint16, not {bands} of {stored}. "
+            "Write a .tif, or a picture with --preview."
+        )
+    if suffix == ".csv" and bands > 1:
+        raise InputError(f"{path}: CSV holds one band, not {bands}. Write a .tif or .npy.")
+    if suffix in (".npy", ".csv") and stored.kind == "f":  # Plain values, as nothing explains them.
+        return replace(like, dtype=stored, nodata=None, scales=(), offsets=())
+    if like.scales and suffix not in (".tif", ".tiff"):
+        raise InputError(f"{path} cannot record the input's scale and offset. Write a .tif.")
+    if stored.kind in "iu" and like.nodata is not None:
+        limits = np.iinfo(stored)
+        if not limits.min <= like.nodata <= limits.max or like.nodata % 1:
+            like = replace(like, nodata=None)
+    return replace(like, dtype=stored)
+
+
+def _encoded(values: np.ndarray, like: Raster, path: Path) -> np.ndarray:
+    """Round and clip, and keep every real value off the nodata value."""
+    exact = (values - like.offsets) / like.scales if like.scales else values
+    missing, nodata = np.isnan(exact), like.nodata
+    if like.dtype.kind == "f":
+        stored = exact.astype(like.dtype)
+        if nodata is not None:
+            stored[stored == nodata] = np.nextafter(
+                like.dtype.type(nodata), like.dtype.type(np.inf)
+            )
+            stored[missing] = nodata
+        return stored
+    limits = np.iinfo(like.dtype)
+    rounded = np.rint(exact.astype(np.float64)).clip(limits.min, limits.max)
+    if nodata is not None:
+        upward = (nodata == limits.min) | ((exact >= nodata) & (nodata != limits.max))
+        rounded = np.where(rounded == nodata, nodata + np.where(upward, 1, -1), rounded)
+        rounded[missing] = nodata
+    elif missing.any():
+        raise InputError(
+            f"{path}: {like.dtype} has no value for the missing pixels. Give --nodata a value that "
+            "it can hold, or write float32."
+        )
+    return rounded.astype(like.dtype)
