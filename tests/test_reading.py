@@ -96,7 +96,7 @@ def test_the_real_fluke_export_in_three_spellings(data, tmp_path):
 
 def write_envi(path, bands):
     bands.transpose(0, 2, 1).astype(">u2").tofile(path.with_suffix(".img"))
-    header = "ENVI\nsamples = 7\nlines = 6\nbands = 3\ndata type = 12\ninterleave = bil\nbyte order = 1\n"
+    header = "ENVI\nsamples=7\nlines=6\nbands=3\ndata type=12\ninterleave=bil\nbyte order=1\n"
     path.write_text(header)
 
 

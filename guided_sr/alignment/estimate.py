@@ -17,11 +17,10 @@ _MAX_SIDE = 640
 _NARROWER_VIEWS = (0.82, 0.67, 0.55)
 _SEARCH_PIXELS = 80 * 60
 _MAX_LEVEL = 2  # Each level doubles the search's resolution.
-_MIN_SIGNIFICANCE = 6.2
+_MIN_SIGNIFICANCE = 6.8
 _PLAUSIBLE = 4.0  # One given place needs less evidence than the best of thousands.
 _MIN_MARGIN = 1.3
-_MIN_GAIN = 1.12
-_SLIGHT_MOTION = 0.35  # In target pixels.
+_MIN_GAIN = 1.28
 
 
 class Alignment(NamedTuple):
@@ -32,6 +31,8 @@ class Alignment(NamedTuple):
     """The prior, unless the verdict is `moved`."""
     confidence: float
     """How far the match stands above chance, in standard deviations."""
+    estimate: Motion | None = None
+    """The best motion, where the match is clear, even if it is too slight to be worth applying."""
     distance: float = 0.0
     """How far the guide was moved from the prior, on average, in target pixels."""
 
@@ -56,7 +57,8 @@ def align(
 
     def from_view(view: Motion, significance: float) -> Alignment:
         found = _align_frames(target, warp(guide, view, shape), significance)
-        return found._replace(motion=view.after(found.motion))
+        estimate = found.estimate and view.after(found.estimate)
+        return found._replace(motion=view.after(found.motion), estimate=estimate)
 
     if prior is None:
         found = _align_frames(target, guide, _MIN_SIGNIFICANCE)
@@ -65,7 +67,7 @@ def align(
     if prior is None and found.verdict == "no match":
         # Every further try is a further chance of an accident, so these must be clearer.
         tries = (from_view(Motion(view), _MIN_SIGNIFICANCE + 1) for view in _NARROWER_VIEWS)
-        matched = (other for other in tries if other.verdict in ("moved", "in place"))
+        matched = (other for other in tries if other.estimate)
         found = next((other._replace(verdict="moved") for other in matched), found)
     return found._replace(distance=found.motion.distance(start, height / width) * width)
 
@@ -90,15 +92,14 @@ def _align_frames(target: np.ndarray, guide: np.ndarray, significance: float) ->
     motion = Motion(match.zoom, complex(match.shift[1], match.shift[0] * size[0] / size[1]))
     for own, photo in levels:
         motion = refine(own, edges(warp(photo, motion)), motion, parallax=False)
+    motion = refine(own, edges(warp(photo, motion)), motion, parallax=True)
 
     # Resampling costs sharpness, and edges that differ between modalities mimic a slight motion.
     # So a pair that may be registered already is left alone.
-    moved = edges(warp(photo, motion))
-    slight = motion.distance(Motion(), size[0] / size[1]) * common[1] < _SLIGHT_MOTION
-    needed = _MIN_GAIN**2 if slight else _MIN_GAIN
-    if _agreement(own, moved) < needed * _agreement(own, edges(photo)):
-        return Alignment("in place", Motion(), match.significance)
-    return Alignment("moved", refine(own, moved, motion, parallax=True), match.significance)
+    before, after = (_agreement(own, edges(image)) for image in (photo, warp(photo, motion)))
+    if after < _MIN_GAIN * before:
+        return Alignment("in place", Motion(), match.significance, motion)
+    return Alignment("moved", motion, match.significance, motion)
 
 
 def _shape(size: np.ndarray) -> tuple[int, int]:

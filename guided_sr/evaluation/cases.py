@@ -5,9 +5,11 @@ import zlib
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Float
 
+from guided_sr import colour
 from guided_sr.data import corruptions
 from guided_sr.data.dataset import Dataset
 from guided_sr.data.pair import Pair
@@ -30,7 +32,7 @@ SWEEPS = {
     "degradation": Sweep("true degradation", ("area", "bicubic", "gaussian", "bilinear")),
     "dark_guide": Sweep("guide's exposure", (1, 0.3, 0.1, 0.03, 0.01)),
     "wrong_guide": Sweep("guide", ("own", "wrong")),
-    "no_guide": Sweep("guide", ("own", "none")),
+    "no_guide": Sweep("guide", ("own", "grey", "none")),
 }
 
 
@@ -99,6 +101,8 @@ def make_case(
             other = dataset[(index + len(dataset) // 2) % len(dataset)].guide
             other = other if len(dataset) > 1 else other[::-1, ::-1]
             case = replace(case, guide=resize_on_host(other, (height, width)).clip(0, 1))
+        case ("no_guide", "grey"):
+            case = replace(case, guide=np.asarray(colour.luminance(jnp.asarray(guide))))
         case ("no_guide", "none"):
             case = replace(case, guide=None)
     return replace(case, target=quantised(case.target, truth)) if protocol.quantise else case

@@ -9,7 +9,7 @@ from guided_sr.errors import InputError
 from guided_sr.evaluation.cases import Case
 from guided_sr.evaluation.protocols import Protocol
 from guided_sr.inference.arrays import upscale
-from guided_sr.inference.ratios import plan
+from guided_sr.inference.ratios import ModelLike, plan
 from guided_sr.io import images_by_stem, read_image, stem_key
 from guided_sr.models.weights import fingerprint
 from guided_sr.outputs import replacing
@@ -18,12 +18,12 @@ from guided_sr.outputs import replacing
 class ModelMethod:
     """A model, run through `upscale` so that users get the numbers that are reported."""
 
-    def __init__(self, name_or_path: str, scale: int) -> None:
-        self.name, self._scale = name_or_path, scale
-        passes = plan(name_or_path, "area", (64, 64), (64 * scale, 64 * scale)).passes
+    def __init__(self, model: ModelLike, scale: int, name: str = "") -> None:
+        self.name, self._scale = name or str(model), scale
+        passes = plan(model, "area", (64, 64), (64 * scale, 64 * scale)).passes
         learned = passes[0].network.learned
-        self.weights = fingerprint([model.params for model in passes]) if learned else None
-        self._model = name_or_path if len(passes) > 1 else passes[0]
+        self.weights = fingerprint([each.params for each in passes]) if learned else None
+        self._model = model if len(passes) > 1 else passes[0]
 
     def __call__(self, case: Case, protocol: Protocol) -> np.ndarray:
         return upscale(

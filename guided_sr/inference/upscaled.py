@@ -125,7 +125,7 @@ class Upscaled:
 
     def save_alignment(self, path: StrPath, *, overwrite: bool = False) -> None:
         """Write where the guide was found, for `load_motion` to place a rig's other frames."""
-        if not self.alignment or self.alignment.verdict not in ("moved", "in place"):
+        if not self.alignment or not self.alignment.estimate:
             raise InputError(f"{self.inputs[0]} gave no alignment to save: {self.verdict}.")
         check_outputs([Path(path)], self.inputs, overwrite=overwrite)
         save_motion(self.alignment.motion, Path(path))

@@ -27,7 +27,7 @@ def load_motion(path: str | Path) -> Motion:
         stored = json.loads(Path(path).read_bytes())
         if stored["format_version"] != FORMAT_VERSION:
             raise ValueError(f"its format is {stored['format_version']}, not {FORMAT_VERSION}")
-        parts = {name: np.array(stored[name], float) @ [1, 1j] for name in _FIELDS}
+        parts = {name: np.array(stored[name], float).view(complex).squeeze(-1) for name in _FIELDS}
         sound = all(z.ndim == _FIELDS[name] and (abs(z) < 10).all() for name, z in parts.items())
         if not sound or abs(parts["linear"]) < 0.01:
             raise ValueError("its numbers are out of range")

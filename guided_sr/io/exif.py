@@ -52,6 +52,9 @@ def of_tiff(path: Path) -> Image.Exif:
     """Read a TIFF's tags, whatever its pixels are."""
     with path.open("rb") as file:
         exif = Image.Exif()
+        if b"*" not in file.read(4):  # BigTIFF, which cameras do not write.
+            return exif
+        file.seek(0)
         exif.load_from_fp(file)
         for group in (IFD.Exif, IFD.GPSInfo):
             exif.get_ifd(group)  # Read now, while the file is open.

@@ -154,5 +154,10 @@ def _described(file: Any, driver: str) -> Raster:
 def _values(file: Any, raster: Raster, **where: Any) -> np.ndarray:
     stored = np.moveaxis(file.read(_bands(file), masked=True, **where), 0, -1)
     values = as_values(stored.data)
-    values[np.ma.getmaskarray(stored)] = np.nan
+    if file.colorinterp[0].name == "palette":
+        palette = file.colormap(1)
+        values = np.array([palette[i][:3] for i in sorted(palette)], np.float32)[
+            stored.data[..., 0]
+        ]
+    np.copyto(values, np.nan, where=np.ma.getmaskarray(stored))
     return values * raster.scales + raster.offsets if raster.scales else values

@@ -1,9 +1,6 @@
 """Choose a file's reader, and say what is wrong with a file in one way."""
 
-import csv
-import struct
 import unicodedata
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -11,7 +8,6 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from PIL.Image import DecompressionBombError
 
 from guided_sr.errors import InputError
 from guided_sr.io import arrays, flir, gdal, picture, text_grid
@@ -30,20 +26,6 @@ READERS: dict[str, Callable[[Path], Raster]] = {
     ".mat": arrays.read_mat,
 }
 
-# How the parsers, ours and the libraries', give up on a damaged file.
-_DAMAGE = (
-    OSError,
-    ValueError,
-    TypeError,
-    LookupError,
-    EOFError,
-    SyntaxError,
-    struct.error,
-    zlib.error,
-    csv.Error,
-    DecompressionBombError,
-)
-
 
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
@@ -54,7 +36,7 @@ def reading(path: Path) -> Iterator[None]:
         raise InputError(f"{path} is of no known type. The types are {', '.join(READERS)}.")
     try:
         yield
-    except _DAMAGE as error:
+    except Exception as error:  # Each library gives up on a damaged file in ways of its own.
         cause = error.__cause__ or error if path.stat().st_size else "it is empty"
         raise InputError(f"{path} cannot be read: {str(cause).rstrip('.')}.") from error
 

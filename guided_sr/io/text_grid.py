@@ -18,7 +18,7 @@ _MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _UNIT = re.compile(
     r"(?:[°º\N{REPLACEMENT CHARACTER}]|\bdeg\.?\s?)([CF])\b|\b(celsius|fahrenheit|kelvin)\b", re.I
 )
-_MISSING = {"", "nan", "na", "n/a", "#n/a", "null", "-", "inf", "-inf"}
+_MISSING = {"", "nan", "na", "n/a", "#n/a", "null", "-", "inf", "-inf", "infinity", "-infinity"}
 
 _Rows = dict[int, list[str]]
 """Cells by line number."""
@@ -97,24 +97,30 @@ def _grid_rows(rows: _Rows) -> _Rows:
 
 
 def _without_indices(grid: _Rows) -> _Rows:
-    def counts_up(cells: list[str]) -> bool:
-        return any(cells == [str(start + i) for i in range(len(cells))] for start in (0, 1))
-
-    def labels(cells: list[str]) -> bool:
-        return not _count_numbers(cells) and not any(cell.lower() == "nan" for cell in cells)
-
+    """Drop a first row or column that counts up from 0 or 1, or a column of labels."""
     (line, top), *rest = grid.items()
     side = [cells[0] for _, cells in rest]
-    corner = not _NUMBER.fullmatch(top[0])
-    header = counts_up(top[1:]) if corner else counts_up(top)
-    index = (counts_up(side) and corner) or counts_up([top[0], *side]) or labels([top[0], *side])
-    whole = all(cell.lstrip("-").isdecimal() for _, cells in rest for cell in cells[1:])
-    if (header or index) and not corner and whole:
+    if not _NUMBER.fullmatch(top[0]):  # An empty or named corner.
+        header = _counts_up(top[1:])
+        labels = not _count_numbers(side) and "nan" not in map(str.lower, [top[0], *side])
+        index, doubtful = labels or _counts_up(side), _counts_up(side) and not header
+    else:
+        header, index = (_counts_up(c) and "".join(c).isdecimal() for c in (top, [top[0], *side]))
+        whole = all(cell.lstrip("-").isdecimal() for _, cells in rest for cell in cells[1:])
+        doubtful = (header or index) and whole
+    if doubtful:
         raise InputError(
             f"line {line} starts a row or column that counts up, which may be an index or data. "
-            "Remove the index, or leave its corner cell empty"
+            "Remove the index, or give both indices and leave their corner cell empty"
         )
     return {n: cells[int(index) :] for n, cells in (rest if header else grid.items())}
+
+
+def _counts_up(cells: list[str]) -> bool:
+    if _count_numbers(cells) < len(cells):
+        return False
+    numbers = [_value(cell, 0) for cell in cells]
+    return any(numbers == list(range(start, start + len(cells))) for start in (0, 1))
 
 
 def _check_commas(grid: _Rows, separator: str) -> None:

@@ -69,7 +69,7 @@ def _registered(thermal: Path, photo: Path) -> Pair | None:
     widest = min(guide.shape[0] / guide.shape[1] * shape[1] / shape[0], 1)
     views = (Motion(widest * share) for share in _VIEWS)
     found = max((align(raster.values, guide, view) for view in views), key=lambda a: a.confidence)
-    if found.verdict not in ("moved", "in place"):
+    if not found.estimate:
         return None
     return Pair(
         thermal.stem, raster.values, warp(guide, found.motion, shape).clip(0, 1), raster.peak

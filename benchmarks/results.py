@@ -1,0 +1,227 @@
+"""Measure every table of docs/results.md again, and write it in place.
+
+python benchmarks/results.py DATA_DIR [TABLE ...]
+"""
+
+import argparse
+import itertools
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+import alignment_trials
+
+from guided_sr import load_model
+from guided_sr.cli.runtime import cache_compilations
+from guided_sr.data.dataset import Dataset
+from guided_sr.evaluation.benchmark import evaluate
+from guided_sr.evaluation.cases import Stress
+from guided_sr.evaluation.methods import ModelMethod
+from guided_sr.evaluation.protocols import named
+from guided_sr.evaluation.results import Result, compare
+from guided_sr.evaluation.tables import Table
+from guided_sr.inference.ratios import ModelLike
+from guided_sr.models.model import Model
+from guided_sr.outputs import write_text
+
+PAGE = Path(__file__).parents[1] / "docs/results.md"
+REFERENCE = Path(__file__).parent / "weights"
+TWO_STAGES = REFERENCE / "mm_cave_x4.safetensors"
+PAPER_FORM = REFERENCE / "lamar_ulb17_x4.safetensors"
+UNGUIDED = REFERENCE / "hybrid_x8_unguided.safetensors"
+
+NO_GUIDE, GREY = Stress("no_guide", "none"), Stress("no_guide", "grey")
+THERMAL = ("ulb17/test", "t650/test", "msrs/day", "msrs/night")
+
+# Table I of the MM paper: bicubic, then the network, as PSNR / SSIM.
+PUBLISHED = {
+    "chart_and_stuffed_toy": ("28.94 / 0.9424", "41.13 / 0.9977"),
+    "feathers": ("30.80 / 0.9562", "42.27 / 0.9974"),
+    "paints": ("29.29 / 0.9493", "39.69 / 0.9978"),
+    "mean": ("29.68 / 0.9493", "41.03 / 0.9976"),
+}
+
+Rows = Iterator[list[str]]
+
+
+class Tables:
+    """Each public method yields one table of the page: its header, and then its rows."""
+
+    def __init__(self, root: Path) -> None:
+        self._root, self._dataset, self._run = root, cache(self._open), cache(self._evaluate)
+
+    def overview(self) -> Rows:
+        yield [
+            "set",
+            "scale",
+            "bicubic",
+            "guided_filter",
+            "regression",
+            "mm",
+            "lamar",
+            "hybrid",
+            "hybrid, aligned",
+        ]
+        for name, scale in itertools.product(("cave", "nir/test", "lu/test", *THERMAL), (4, 8)):
+            models = ["bicubic", "guided_filter", "regression"]
+            models += ["mm" * (name == "cave"), "lamar" * (name in THERMAL), "hybrid"]
+            cells = [self._cell(model, name, scale) if model else "" for model in models]
+            aligned = self._cell("hybrid", name, scale, align="auto")
+            yield [name + " (RMSE)" * (name == "lu/test"), f"x{scale}", *cells, aligned]
+
+    def pansharpening(self) -> Rows:
+        yield ["model", "PSNR", "SAM", "ERGAS"]
+        for model in ("bicubic", "regression", "hybrid"):
+            mean = self._run(model, "landsat/madrid", 2).mean
+            yield [model, f"{mean['psnr']:.2f}", f"{mean['sam']:.3f}", f"{mean['ergas']:.3f}"]
+
+    def mm_band_22(self) -> Rows:
+        yield [
+            "scene",
+            "bicubic, paper",
+            "bicubic, ours",
+            "paper",
+            "ours, two stages",
+            "shipped mm",
+        ]
+        results = [self._run(model, "cave_cubes", 4) for model in ("bicubic", TWO_STAGES, "mm")]
+        for scene, (bicubic, network) in PUBLISHED.items():
+            scores = [result.images.get(scene, result.mean) for result in results]
+            ours = [f"{score['psnr']:.2f} / {score['ssim']:.4f}" for score in scores]
+            yield [scene, bicubic, ours[0], network, *ours[1:]]
+
+    def mm_band_25(self) -> Rows:
+        yield ["model, with a grey guide", "x4", "x8"]
+        yield ["bicubic", *(self._cell("bicubic", "cave", scale) for scale in (4, 8))]
+        yield ["mm, two stages", self._cell(TWO_STAGES, "cave", 4), ""]
+        yield ["mm, shipped", *(self._cell("mm", "cave", scale) for scale in (4, 8))]
+        for model in ("regression", "hybrid"):
+            yield [model, *(self._cell(model, "cave", scale, GREY) for scale in (4, 8))]
+
+    def lamar(self) -> Rows:
+        yield ["set", "form", "bicubic", "model", "gain", "guide shifted 4 px", "no guide"]
+        for name in THERMAL[:2]:
+            for form, model in (("the paper's", PAPER_FORM), ("shipped", "lamar")):
+                scores = [self._cell(each, name, 4) for each in ("bicubic", model)]
+                gain = _gap(self._run("bicubic", name, 4), self._run(model, name, 4))
+                stresses = Stress("misalignment", 4), NO_GUIDE
+                yield [
+                    name,
+                    form,
+                    *scores,
+                    gain,
+                    *(self._cell(model, name, 4, s) for s in stresses),
+                ]
+
+    def guide(self) -> Rows:
+        yield [
+            "set",
+            "scale",
+            "bicubic",
+            "no guide",
+            "trained with none",
+            "own photo adds",
+            "wrong photo adds",
+        ]
+        for name, scale in itertools.product(
+            (*THERMAL[:2], "t650/mismatched", "msrs/night"), (4, 8)
+        ):
+            alone = self._run("hybrid", name, scale, NO_GUIDE)
+            specialist = self._cell(UNGUIDED, name, 8, NO_GUIDE) if scale == 8 else ""
+            stresses = None, Stress("wrong_guide", "wrong")
+            gaps = (
+                _gap(alone, self._run("hybrid", name, scale, s, align="auto")) for s in stresses
+            )
+            bicubic = self._cell("bicubic", name, scale)
+            yield [name, f"x{scale}", bicubic, f"{alone.mean['psnr']:.2f}", specialist, *gaps]
+
+    def defaults(self) -> Rows:
+        yield [
+            "target made by",
+            *(f"{n}, {m}" for n in ("ulb17/test", "lu/test") for m in ("bicubic", "hybrid")),
+        ]
+        kinds = ("area", "bicubic", "gaussian", "bilinear")
+        trials = {kind: (Stress("degradation", kind), 0.0) for kind in kinds}
+        trials['area and 1% noise, noise="auto"'] = (Stress("noise", 0.01), "auto")
+        for label, (stress, noise) in trials.items():
+            settings = {"degradation": "area", "align": "auto", "noise": noise}
+            runs = itertools.product(("ulb17/test", "lu/test"), ("bicubic", "hybrid"))
+            results = (self._run(model, name, 4, stress, **settings) for name, model in runs)
+            yield [label, *(f"{result.mean['psnr']:.2f}" for result in results)]
+
+    def ablation(self) -> Rows:
+        names = ("cave", "lu/test", "ulb17/test")
+        yield ["x4", "cave", "lu/test (RMSE)", "ulb17/test"]
+        steps = {
+            "bicubic": ("bicubic", None),
+            "consistency alone": ("regression", NO_GUIDE),
+            "consistency and regression": ("regression", None),
+            "hybrid: both, and the network": ("hybrid", None),
+            "hybrid without its last consistency step": (_inconsistent(load_model("hybrid")), None),
+            "hybrid without the guide": ("hybrid", NO_GUIDE),
+        }
+        for label, (model, stress) in steps.items():
+            yield [label, *(self._cell(model, name, 4, stress) for name in names)]
+
+    def alignment(self) -> Rows:
+        yield ["trial", "result"]
+        yield from alignment_trials.run([pair for n in THERMAL[:2] for pair in self._dataset(n)])
+
+    def _cell(
+        self,
+        model: ModelLike,
+        name: str,
+        scale: int,
+        stress: Stress | None = None,
+        **settings: object,
+    ) -> str:
+        mean = self._run(model, name, scale, stress, **settings).mean
+        return f"{mean['rmse']:.3f}" if name == "lu/test" else f"{mean['psnr']:.2f}"
+
+    def _evaluate(
+        self,
+        model: ModelLike,
+        name: str,
+        scale: int,
+        stress: Stress | None = None,
+        **settings: object,
+    ) -> Result:
+        dataset = self._dataset(name)
+        protocol = named(dataset.protocol).changed(**settings)
+        return evaluate(
+            [ModelMethod(model, scale, "model")], dataset, scale, protocol, stress=stress
+        )[0]
+
+    def _open(self, name: str) -> Dataset:
+        kinds = {"cave": "cave", "cave_cubes": "cave_cubes", "landsat/madrid": "pansharpening"}
+        subset = "22" if name == "cave_cubes" else ""
+        return Dataset(kinds.get(name, "pairs"), self._root / name, subset=subset)
+
+
+def _gap(against: Result, result: Result) -> str:
+    (found,) = compare([against, result])
+    return f"{found.difference:+.2f} ± {found.high - found.difference:.2f}"
+
+
+def _inconsistent(model: Model) -> Model:
+    return replace(model, network=model.network.clone(consistent=False))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("data", type=Path, help="the folder that docs/data.md describes")
+    parser.add_argument("tables", nargs="*", help="by default, all of them")
+    options = parser.parse_args()
+    cache_compilations()
+    tables = Tables(options.data)
+    for name in options.tables or re.findall(r"<!-- table (\w+) -->", PAGE.read_text("utf-8")):
+        header, *rows = getattr(tables, name)()
+        print(text := Table("", header, rows).as_markdown(), flush=True)
+        before, opening, rest = PAGE.read_text("utf-8").partition(f"<!-- table {name} -->\n")
+        write_text(PAGE, before + opening + text + rest[rest.index("<!-- end -->") :])
+
+
+if __name__ == "__main__":
+    main()
