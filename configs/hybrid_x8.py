@@ -9,7 +9,7 @@ def get_config() -> ConfigDict:
     config.init_from = "runs/hybrid_x4"
     config.data.patch_size = 160
     config.batch_size = 4
-    config.steps = 7000
+    config.steps = 6000
     config.optimizer.learning_rate = 1.2e-3
     # At this scale a pair's own offset is under half a target pixel, so `auto` often keeps it.
     config.data.sources.ulb17_as_shot = config.data.sources.ulb17.to_dict()

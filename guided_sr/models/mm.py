@@ -3,12 +3,13 @@
 from functools import partial
 
 import flax.linen as nn
+import jax.numpy as jnp
 from jaxtyping import Array
 
 from guided_sr import colour, mm
 from guided_sr.degradation import Degradation
 from guided_sr.models.network import Network
-from guided_sr.models.normalisation import LOCAL_REACH, normalise
+from guided_sr.models.normalisation import LOCAL_REACH, correlation, normalise
 
 
 class MMNetwork(Network):
@@ -24,12 +25,14 @@ class MMNetwork(Network):
     colour_guide: bool = False
     linear_guide: bool = False
     """Whether the guide's display gamma is undone, since a spectral band is linear in light."""
+    signed_guide: bool = False
+    """Whether the guide is also given times its local correlation with the target. The coupling
+    only draws codes together, so it cannot by itself follow an edge whose contrast is reversed."""
     remat: bool = False
     skip: bool = True
     """Whether the network predicts the difference from bicubic, rather than the image."""
     normalisation: str = "local"
     amplitude: float = 0.25
-    window: float = 1.0
     initial_deviation: float = 0.02
     initial_mu: float = 0.02
 
@@ -39,15 +42,16 @@ class MMNetwork(Network):
     ) -> Array:
         guide = colour.rgb(guide) if self.colour_guide else colour.luminance(guide)
         guide = colour.linear_light(guide) if self.linear_guide else guide
-        inputs = normalise(
-            self, self.normalisation, self.amplitude, target, guide, degradation, self.window
-        )
+        inputs = normalise(self, self.normalisation, self.amplitude, target, guide, degradation)
+        side = inputs.guide
+        if self.signed_guide:
+            side = jnp.concatenate([side, side * correlation(target, guide, degradation)], axis=-1)
         draw = partial(
             mm.init_params,
             stages=1 if self.shared else self.stages,
             atoms=self.atoms,
             kernel_size=self.kernel_size,
-            guide_channels=guide.shape[-1],
+            guide_channels=side.shape[-1],
             dense=self.dense,
             deviation=self.initial_deviation,
             mu=self.initial_mu,
@@ -56,7 +60,7 @@ class MMNetwork(Network):
         output = mm.unfold(
             self.param("unfolded", draw),
             enlarged,
-            inputs.guide,
+            side,
             stages=self.stages,
             remat=self.remat,
         ).image

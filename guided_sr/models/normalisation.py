@@ -14,7 +14,7 @@ from guided_sr.resample import blur
 LOCAL_REACH = 8
 """How many target pixels the `local` rule looks around."""
 
-_MEAN_SIGMA, _DEVIATION_SIGMA = 1.0, 1.5
+_MEAN_SIGMA, _DEVIATION_SIGMA, _CORRELATION_SIGMA = 1.0, 1.5, 1.0
 TARGET_FLOOR = 2e-3  # Of the scene's deviation; above float32's rounding noise.
 GUIDE_FLOOR = 2e-3  # Half a level of an 8-bit photo.
 
@@ -38,14 +38,12 @@ def normalise(
     target: Float[Array, "n h w 1"],
     guide: Float[Array, "n H W c"],
     degradation: Degradation,
-    window: float = 1.0,
 ) -> Normalised:
     """Apply one of two rules.
 
     - `range` maps the target's extremes, and the guide's black and white, to 0 and `amplitude`.
     - `local` removes each image's local mean and brings its local deviation to `amplitude`. Both
       are measured at the target's resolution, so an edge that the two share gets one height.
-      A `window` under 1 narrows the neighbourhood.
     """
     if rule == "range":
         low = network.of_scene("low", jnp.min(target, (1, 2), keepdims=True))
@@ -54,8 +52,8 @@ def normalise(
         return Normalised((target - low) / gain, guide * amplitude, gain)
     if rule != "local":
         raise ConfigError(f"Unknown normalisation {rule!r}. Choose local or range.")
-    mean, deviation = local_statistics(target, TARGET_FLOOR, window)
-    guide_mean, guide_deviation = local_statistics(degradation(guide), GUIDE_FLOOR, window)
+    mean, deviation = local_statistics(target, TARGET_FLOOR)
+    guide_mean, guide_deviation = local_statistics(degradation(guide), GUIDE_FLOOR)
     guide_detail = guide - degradation.enlarge(guide_mean)
     return Normalised(
         amplitude * (target - mean) / deviation,
@@ -64,10 +62,21 @@ def normalise(
     )
 
 
+def correlation(
+    target: Float[Array, "n h w 1"], guide: Float[Array, "n H W c"], degradation: Degradation
+) -> Float[Array, "n H W c"]:
+    """Return how closely the target's local detail follows the guide's, from -1 to 1."""
+    own, other = (x - blur(x, _MEAN_SIGMA) for x in (target, degradation(guide)))
+    own_power = blur(own**2, _CORRELATION_SIGMA) + TARGET_FLOOR**2
+    other_power = blur(other**2, _CORRELATION_SIGMA) + (GUIDE_FLOOR / 4) ** 2
+    local = blur(own * other, _CORRELATION_SIGMA) / jnp.sqrt(own_power * other_power)
+    return degradation.enlarge(local, "linear")
+
+
 def local_statistics(
-    image: Float[Array, "n h w c"], floor: float, window: float = 1.0
+    image: Float[Array, "n h w c"], floor: float
 ) -> tuple[Float[Array, "n h w c"], Float[Array, "n h w 1"]]:
     """Return the local mean, and the local deviation from it, which is at least `floor`."""
-    mean = blur(image, window * _MEAN_SIGMA)
+    mean = blur(image, _MEAN_SIGMA)
     power = channel_sum((image - mean) ** 2) / image.shape[-1]
-    return mean, jnp.sqrt(blur(power, window * _DEVIATION_SIGMA) + floor**2)
+    return mean, jnp.sqrt(blur(power, _DEVIATION_SIGMA) + floor**2)

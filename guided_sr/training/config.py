@@ -33,6 +33,7 @@ def base_config(model: str) -> ConfigDict:
             "loss": {
                 "pixel": "rmse",
                 "pixel_weight": 1.0,
+                "psnr_ceiling": 47.0,
                 "adversarial_weight": 0.0,
                 "gradient_penalty": 0.0,
             },

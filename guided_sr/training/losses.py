@@ -1,6 +1,5 @@
 """What training minimises: a pixel loss and, for LaMAR, a least-squares adversarial one."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import jax
@@ -17,15 +16,7 @@ Metrics = dict[str, Array]
 
 _PATCH = (1, 2, 3)
 
-PIXEL_LOSSES: dict[str, Callable[[Array], Float[Array, " n"]]] = {
-    "mse": lambda error: jnp.mean(error**2, _PATCH),
-    "l1": lambda error: jnp.mean(jnp.abs(error), _PATCH),
-    "charbonnier": lambda error: jnp.mean(jnp.sqrt(error**2 + 1e-6), _PATCH),
-    # Like a mean PSNR, and unlike the MSE, it does not let the hardest patches drown the rest.
-    "rmse": lambda error: jnp.sqrt(jnp.mean(error**2, _PATCH) + 1e-8),
-    # Minus the PSNR, levelling off at 47 dB: sources of unequal difficulty then count alike.
-    "psnr": lambda error: 10 * jnp.log10(jnp.mean(error**2, _PATCH) + 2e-5),
-}
+PIXEL_LOSSES = ("mse", "l1", "charbonnier", "rmse", "psnr")
 
 
 @dataclass(frozen=True)
@@ -34,6 +25,7 @@ class Loss:
 
     pixel: str
     pixel_weight: float
+    psnr_ceiling: float
     adversarial_weight: float
     gradient_penalty: float
 
@@ -46,12 +38,25 @@ class Loss:
         made = estimate(network, params["generator"], batch.observation)[0]
         real = jnp.where(jnp.isnan(batch.truth), jax.lax.stop_gradient(made), batch.truth)
         error = jnp.where(jnp.isnan(batch.truth), 0, made - real)
-        metrics = {"pixel": jnp.mean(PIXEL_LOSSES[self.pixel](error))}
+        metrics = {"pixel": jnp.mean(self._pixel(error))}
         total = self.pixel_weight * metrics["pixel"]
         if self.adversarial_weight:
             metrics |= self._adversarial(params["discriminator"], real, made, batch)
             total += self.adversarial_weight * metrics["adversarial"] + metrics["discriminator"]
         return total, metrics
+
+    def _pixel(self, error: Array) -> Float[Array, " n"]:
+        mse = jnp.mean(error**2, _PATCH)
+        match self.pixel:
+            case "l1":
+                return jnp.mean(jnp.abs(error), _PATCH)
+            case "charbonnier":
+                return jnp.mean(jnp.sqrt(error**2 + 1e-6), _PATCH)
+            case "rmse":  # Unlike the MSE, it does not let the hardest patches drown the rest.
+                return jnp.sqrt(mse + 1e-8)
+            case "psnr":  # Sources of unequal difficulty count alike, up to the ceiling.
+                return 10 * jnp.log10(mse + 10 ** (-self.psnr_ceiling / 10))
+        return mse
 
     def _adversarial(self, params: PyTree, real: Array, made: Array, batch: Batch) -> Metrics:
         def score(params: PyTree, image: Array) -> Array:
