@@ -30,7 +30,6 @@ PAGE = Path(__file__).parents[1] / "docs/results.md"
 REFERENCE = Path(__file__).parent / "weights"
 TWO_STAGES = REFERENCE / "mm_cave_x4.safetensors"
 PAPER_FORM = REFERENCE / "lamar_ulb17_x4.safetensors"
-UNGUIDED = REFERENCE / "hybrid_x8_unguided.safetensors"
 
 NO_GUIDE, GREY = Stress("no_guide", "none"), Stress("no_guide", "grey")
 THERMAL = ("ulb17/test", "t650/test", "msrs/day", "msrs/night")
@@ -121,7 +120,6 @@ class Tables:
             "scale",
             "bicubic",
             "no guide",
-            "trained with none",
             "own photo adds",
             "wrong photo adds",
         ]
@@ -129,13 +127,12 @@ class Tables:
             (*THERMAL[:2], "t650/mismatched", "msrs/night"), (4, 8)
         ):
             alone = self._run("hybrid", name, scale, NO_GUIDE)
-            specialist = self._cell(UNGUIDED, name, 8, NO_GUIDE) if scale == 8 else ""
             stresses = None, Stress("wrong_guide", "wrong")
             gaps = (
                 _gap(alone, self._run("hybrid", name, scale, s, align="auto")) for s in stresses
             )
             bicubic = self._cell("bicubic", name, scale)
-            yield [name, f"x{scale}", bicubic, f"{alone.mean['psnr']:.2f}", specialist, *gaps]
+            yield [name, f"x{scale}", bicubic, f"{alone.mean['psnr']:.2f}", *gaps]
 
     def defaults(self) -> Rows:
         yield [

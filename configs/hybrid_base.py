@@ -1,3 +1,10 @@
+"""What the shipped hybrid weights start from.
+
+    python train.py --config configs/hybrid_base.py --config.data.root=DATA
+
+It takes about @hybrid_base@ minutes on one CPU core. Scores: docs/results.md.
+"""
+
 from ml_collections import ConfigDict
 
 from guided_sr.training.config import base_config, source

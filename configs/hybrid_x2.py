@@ -1,3 +1,10 @@
+"""The shipped hybrid model at x2. Train hybrid_x4 first.
+
+    python train.py --config configs/hybrid_x2.py --config.data.root=DATA
+
+It takes about @hybrid_x2@ minutes on one CPU core. Scores: docs/results.md.
+"""
+
 from ml_collections import ConfigDict
 
 from guided_sr.training.config import load_config

@@ -1,3 +1,10 @@
+"""The shipped hybrid model at x4. Train hybrid_base first.
+
+    python train.py --config configs/hybrid_x4.py --config.data.root=DATA
+
+It takes about @hybrid_x4@ minutes on one CPU core. Scores: docs/results.md.
+"""
+
 from ml_collections import ConfigDict
 
 from guided_sr.training.config import load_config

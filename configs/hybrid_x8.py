@@ -1,3 +1,10 @@
+"""The shipped hybrid model at x8. Train hybrid_x4 first.
+
+    python train.py --config configs/hybrid_x8.py --config.data.root=DATA
+
+It takes about @hybrid_x8@ minutes on one CPU core. Scores: docs/results.md.
+"""
+
 from ml_collections import ConfigDict
 
 from guided_sr.training.config import load_config

@@ -1,3 +1,10 @@
+"""The LaMAR paper's literal recipe on the aligned FLIR ADAS release.
+
+    python train.py --config configs/lamar_paper_flir.py --config.data.root=FLIR
+
+It is meant for an accelerator, and has not been run to the end.
+"""
+
 from ml_collections import ConfigDict
 
 from guided_sr.training.config import load_config

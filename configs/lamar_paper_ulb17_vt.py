@@ -1,3 +1,10 @@
+"""The LaMAR paper's literal recipe on ULB17-VT, with the largest square patches that fit.
+
+    python train.py --config configs/lamar_paper_ulb17_vt.py --config.data.root=ULB17_VT
+
+It is meant for an accelerator, and has not been run to the end.
+"""
+
 from ml_collections import ConfigDict
 
 from guided_sr.training.config import base_config, source

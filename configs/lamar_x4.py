@@ -1,3 +1,10 @@
+"""The shipped lamar model at x4.
+
+    python train.py --config configs/lamar_x4.py --config.data.root=DATA
+
+It takes about @lamar_x4@ minutes on one CPU core. Scores: docs/results.md.
+"""
+
 from ml_collections import ConfigDict
 
 from guided_sr.training.config import base_config, source

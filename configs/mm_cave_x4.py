@@ -1,3 +1,10 @@
+"""The MM paper's two stages on CAVE at x4, by a recipe that converges quickly.
+
+    python train.py --config configs/mm_cave_x4.py --config.data.root=DATA/cave
+
+It takes about 12 minutes on one CPU core. Scores: docs/results.md.
+"""
+
 from ml_collections import ConfigDict
 
 from guided_sr.training.config import base_config, source

@@ -1,3 +1,10 @@
+"""The MM paper's two stages on CAVE at x8, by a recipe that converges quickly.
+
+    python train.py --config configs/mm_cave_x8.py --config.data.root=DATA/cave
+
+It has not been run to the end.
+"""
+
 from ml_collections import ConfigDict
 
 from guided_sr.training.config import load_config

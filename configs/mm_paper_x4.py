@@ -1,3 +1,10 @@
+"""The MM paper's literal recipe at x4. It needs band 22, which the official download has.
+
+    python train.py --config configs/mm_paper_x4.py --config.data.root=CAVE
+
+It is meant for an accelerator, and has not been run to the end.
+"""
+
 from ml_collections import ConfigDict
 
 from guided_sr.training.config import base_config, source

@@ -1,3 +1,10 @@
+"""The shipped mm model at x4.
+
+    python train.py --config configs/mm_x4.py --config.data.root=DATA
+
+It takes about @mm_x4@ minutes on one CPU core. Scores: docs/results.md.
+"""
+
 from ml_collections import ConfigDict
 
 from guided_sr.training.config import load_config, source

@@ -1,3 +1,10 @@
+"""The shipped mm model at x8. Train mm_x4 first.
+
+    python train.py --config configs/mm_x8.py --config.data.root=DATA
+
+It takes about @mm_x8@ minutes on one CPU core. Scores: docs/results.md.
+"""
+
 from ml_collections import ConfigDict
 
 from guided_sr.training.config import load_config
@@ -9,6 +16,6 @@ def get_config() -> ConfigDict:
     config.init_from = "runs/mm_x4"
     config.data.patch_size = 96
     config.batch_size = 4
-    config.steps = 2200
+    config.steps = 1500
     config.optimizer.learning_rate = 2e-3
     return config

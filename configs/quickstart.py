@@ -1,11 +1,18 @@
+"""A two-stage MM network on procedural scenes, which need no download.
+
+    python train.py --config configs/quickstart.py
+
+It takes about a minute on two CPU cores.
+"""
+
 from ml_collections import ConfigDict
 
-from guided_sr.training.config import base_config, source
+from guided_sr.training.config import load_config, source
 
 
 def get_config() -> ConfigDict:
-    config = base_config("mm")
-    config.data.sources.scenes = source("procedural", subset="spectral")
-    config.steps = 1000
-    config.batch_size = 8
+    config = load_config("mm_cave_x4")
+    config.data.sources = {"scenes": source("procedural", subset="spectral", soften=0.5)}
+    config.steps = 600
+    config.validate_every = 200
     return config

@@ -66,13 +66,13 @@ def _bounded(
 def _ceiling(means: Float[Array, "*batch h w 1"]) -> Float[Array, "*batch h w 1"]:
     """The highest value that a block may hold, judged from the 5x5 measurements about it.
 
-    Where the highest of them fills a 2x2 square it is a plateau, and nothing lies above it. A
-    narrower peak may hide a sharper one, the more so the further it stands out.
+    Where the highest of them is level with a 2x2 square nearby, it is a plateau and nothing lies
+    above it. A narrower peak may hide a sharper one, the more so the further it stands out.
     """
-    padded = jnp.pad(means, [(0, 0)] * (means.ndim - 3) + [(2, 2), (2, 2), (0, 0)], "reflect")
-    peak = _sliding_max(padded, 5)
-    plateau = _sliding_max(-_sliding_max(-padded, 2), 4)
-    return peak + _PEAK_ALLOWANCE * (peak - plateau)
+    padded = jnp.pad(means, [(0, 0)] * (means.ndim - 3) + [(3, 3), (3, 3), (0, 0)], "reflect")
+    peak = _sliding_max(padded[..., 1:-1, 1:-1, :], 5)
+    plateau = _sliding_max(-_sliding_max(-padded, 2), 6)
+    return peak + _PEAK_ALLOWANCE * jnp.maximum(peak - plateau, 0)
 
 
 def _sliding_max(image: Array, size: int) -> Array:

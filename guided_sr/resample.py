@@ -7,7 +7,7 @@ built in NumPy, in double precision, while a function is traced.
 
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Literal
+from typing import Literal, TypeAlias
 
 import jax.numpy as jnp
 import numpy as np
@@ -16,7 +16,7 @@ from jaxtyping import Array, Float
 from scipy import sparse
 
 Kernel = Literal["bicubic", "linear", "lanczos", "area"]
-Matrix = sparse.csr_array
+Matrix: TypeAlias = sparse.csr_array
 """Outputs by inputs."""
 Span = tuple[float, float]
 """Where an output starts and ends along an axis, as shares of the input's extent."""

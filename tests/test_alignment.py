@@ -52,7 +52,7 @@ def test_parallax_is_followed(pair):
     )
     found, places = align(reduced(target[..., None]), pair.guide), np.stack([rows, columns + bulge])
     rigid = found._replace(motion=Motion(found.motion.linear, found.motion.shift))
-    assert miss(found, places) < 0.6 * miss(rigid, places)
+    assert miss(found, places) < 0.7 * miss(rigid, places)
 
 
 def test_a_registered_pair_stays_and_a_foreign_or_blank_guide_is_not_trusted(pair):

@@ -115,7 +115,7 @@ def test_gps_and_time_reach_the_tiff_and_not_the_preview(pair, tmp_path):
     exif = Image.Exif()
     exif[0x8825] = {1: "S", 2: (10.0, 30.0, 0.0), 6: 100.0}
     exif[0x8769] = {0x9003: "2024:05:06 07:08:09", 0xA20E: 588.0}
-    Image.open(pair[0]).save(tmp_path / "drone.tif", exif=exif)
+    Image.open(pair[0]).save(tmp_path / "drone.tif", exif=exif.tobytes())
     result = upscale_file(tmp_path / "drone.tif", pair[1])
     result.save(tmp_path / "out.tif")
     result.preview(tmp_path / "look.png")

@@ -36,14 +36,14 @@ def scene():
 def files(scene, tmp_path):
     """The band covers 128 of the pan's pixels a side, starting at row 12 and column 20."""
     band = Degradation("area", 4).on_host(scene[0][12:140, 20:148])
-    coarse = FINE * Affine.translation(20, 12) * Affine.scale(4)
+    coarse = FINE @ Affine.translation(20, 12) @ Affine.scale(4)
     return write(tmp_path / "band.tif", band, coarse), write(tmp_path / "pan.tif", scene[1], FINE)
 
 
 def test_one_band_is_sharpened_on_the_pans_lattice(scene, files, command, tmp_path):
     assert command("upscale", *files, "-o", tmp_path / "out.tif")[0] == 0
     with rasterio.open(tmp_path / "out.tif") as file:
-        assert (file.transform, file.crs) == (FINE * Affine.translation(20, 12), LOCAL)
+        assert (file.transform, file.crs) == (FINE @ Affine.translation(20, 12), LOCAL)
         assert (file.profile["tiled"], file.profile["compress"]) == (True, "deflate")
         result = file.read(1)
     truth, bicubic = scene[0][12:140, 20:148, 0], upscale_file(*files, model="bicubic").values
@@ -76,7 +76,7 @@ def test_a_lattice_that_is_half_a_pixel_off_is_kept_and_so_is_the_measurement(sc
     truth = scene[0][:129, :129, 0]
     weights = sum(np.eye(129)[k : 127 + k : 2] * w for k, w in enumerate([0.25, 0.5, 0.25]))
     band = (weights @ truth @ weights.T)[..., None]
-    coarse = FINE * Affine.translation(0.5, 0.5) * Affine.scale(2)
+    coarse = FINE @ Affine.translation(0.5, 0.5) @ Affine.scale(2)
     files = write(tmp_path / "band.tif", band, coarse), write(tmp_path / "pan.tif", scene[1], FINE)
     result, bicubic = (upscale_file(*files, model=name).values for name in ("hybrid", "bicubic"))
     assert result.shape == (128, 128)
@@ -95,7 +95,7 @@ def test_a_guide_in_another_crs_is_reprojected(scene, files, tmp_path):
 
 
 def test_no_overlap_is_an_error_and_a_partial_one_is_not(scene, files, tmp_path):
-    far = write(tmp_path / "far.tif", scene[1], FINE * Affine.translation(900, 0))
+    far = write(tmp_path / "far.tif", scene[1], FINE @ Affine.translation(900, 0))
     with pytest.raises(InputError, match=r"far\.tif.*do not overlap"):
         upscale_file(files[0], far)
     half = upscale_file(files[0], write(tmp_path / "half.tif", scene[1][:, :80], FINE))
@@ -108,7 +108,7 @@ def test_blocks_meet_without_seams(scene, tmp_path, monkeypatch):
     band, pan = (np.concatenate([x, x[::-1]] * 2)[:, :48] for x in scene)
     band = Degradation("area", 4).on_host(band + np.arange(640)[:, None, None])
     files = (
-        write(tmp_path / "b.tif", band, FINE * Affine.scale(4)),
+        write(tmp_path / "b.tif", band, FINE @ Affine.scale(4)),
         write(tmp_path / "p.tif", pan, FINE),
     )
     whole = upscale_file(*files, align="none").values
@@ -123,7 +123,7 @@ def test_real_landsat_reduced_and_restored_through_the_command(data, command, tm
     bands = write(
         tmp_path / "bands.tif",
         Degradation("bicubic", 2).on_host(pair.target),
-        FINE * Affine.scale(2),
+        FINE @ Affine.scale(2),
     )
     pan = write(tmp_path / "pan.tif", pair.guide, FINE)
     assert command("upscale", bands, pan, "-o", tmp_path / "out.tif")[0] == 0

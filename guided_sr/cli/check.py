@@ -17,10 +17,10 @@ def run(options: argparse.Namespace) -> int:
     from guided_sr.inference.files import upscale_file
 
     runtime.cache_compilations()
-    placed = upscale_file(
-        options.target, options.guide, **arguments.pair_keywords(options) | {"model": "hybrid"}
-    )
+    keywords = arguments.pair_keywords(options)
+    model = keywords.pop("model")  # The file is only read and placed, which needs no model's scale.
+    placed = upscale_file(options.target, options.guide, **keywords)
     print(f"{options.target}: {placed.verdict}")
-    table = self_check(placed, options.scale, options.model, options.degradation)
+    table = self_check(placed, options.scale, model, options.degradation)
     Console().print(table.for_screen())
     return 0

@@ -47,15 +47,11 @@ class Plan:
         """Run the passes, each with the guide at its own size, and resample what is left."""
         if not self.uses_guide and self.kind != "pyramid":
             return resize_on_host(target, self.output, spans=self.spans)
-        values, back = target, (inverted(self.spans[0]), inverted(self.spans[1]))
+        values = target
         for model in self.passes:
             degradation = Degradation(self.kind, model.network.scale)
             shape = (len(values) * degradation.scale, values.shape[1] * degradation.scale)
-            photo = (
-                None
-                if guide is None
-                else resize_on_host(guide, shape, kernel="lanczos", spans=back)
-            )
+            photo = None if guide is None else self.on_target(guide, shape)
             values = run_in_tiles(model, values, photo, degradation, noise, self.tile)
             if noise.any():  # From here on, the measurement is what is left without its noise.
                 target, noise = degradation.on_host(values), 0 * noise
@@ -63,6 +59,11 @@ class Plan:
             return values
         result = resize_on_host(values, self.output, kernel="lanczos", spans=self.spans)
         return self._projected(result, values, target) if model.network.consistent else result
+
+    def on_target(self, guide: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+        """Resample the guide to cover exactly the target's extent."""
+        spans = inverted(self.spans[0]), inverted(self.spans[1])
+        return resize_on_host(guide, (shape[0], shape[1]), kernel="lanczos", spans=spans)
 
     def _projected(self, result: np.ndarray, source: np.ndarray, target: np.ndarray) -> np.ndarray:
         """Make a `result` that was resampled from `source` explain the measurement again."""

@@ -67,7 +67,8 @@ class Restoration:
             return
         if settings.align == "auto" and not settings.motion and self._plan.uses_guide:
             # A lattice comes from georeferencing, which leaves no doubt about the field of view.
-            self.alignment = align(self._standard, guide, Motion() if lattice else prior)
+            seen = self._plan.on_target(guide, guide.shape[:2])
+            self.alignment = align(self._standard, seen, Motion() if lattice else prior)
             prior = self.alignment.motion if self.alignment.verdict == "moved" else prior
         if prior:
             self.guide = warp(guide, prior, self.shape)

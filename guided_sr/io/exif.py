@@ -58,7 +58,6 @@ def of_tiff(path: Path) -> Image.Exif:
         exif.load_from_fp(file)
         for group in (IFD.Exif, IFD.GPSInfo):
             exif.get_ifd(group)  # Read now, while the file is open.
-        exif.fp = None
     return exif
 
 

@@ -75,7 +75,8 @@ def write_tiff(path: Path, like: Raster, blocks: Iterable[tuple[Window, np.ndarr
 
     height, width, bands = like.values.shape
     options: dict[str, Any] = {"tiled": True, "compress": "deflate", "zlevel": 1}
-    options |= {"predictor": 3 if like.dtype.kind == "f" else 2, "photometric": "minisblack"}
+    # No predictor: several TIFF readers lack the one for floats.
+    options |= {"photometric": "minisblack", "num_threads": "all_cpus"}
     options |= {"bigtiff": "no" if like.exif else "if_safer", "nodata": like.nodata}
     if like.grid:
         options |= {"crs": like.grid.crs, "transform": Affine(*like.grid.transform)}

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+import chex
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray, PyTree
@@ -86,6 +87,7 @@ def estimate(
         values, state = network.apply(
             {"params": params, SCENE: variables}, target, guide, degradation, noise, mutable=SCENE
         )
+        chex.assert_shape(values, (len(target), *fine, 1))
         if network.consistent:
             values = consistency.project(values, target, degradation, noise)
         return values * deviation + mean, Scene(mean, deviation, state[SCENE])

@@ -1,0 +1,36 @@
+"""What a release has stored must open, and mean the same, in every later one."""
+
+import shutil
+from pathlib import Path
+
+import jax
+import numpy as np
+import pytest
+
+from guided_sr import load_model, upscale
+from guided_sr.training.checkpoints import Checkpoints
+from guided_sr.training.config import load_config
+from guided_sr.training.run import Run
+
+STORED = Path(__file__).parent / "stored"
+
+
+@pytest.mark.parametrize("model", ["format_1", "hybrid", "mm", "lamar"])
+def test_weights_give_the_output_that_they_gave(model):
+    stored = np.load(STORED / "outputs.npz")
+    weights = STORED / model if model.startswith("format") else model
+    with jax.default_matmul_precision("highest"):
+        result = upscale(stored["target"], stored["guide"], model=weights, align="none")
+    np.testing.assert_allclose(result[40:72, 40:72], stored[model], atol=1e-3)
+
+
+def test_a_checkpoint_restores_whole(pairs_folder, tmp_path):
+    config = load_config(STORED / "format_1.py")
+    config.data.root = str(pairs_folder)
+    with Checkpoints(shutil.copytree(STORED / "format_1/checkpoints", tmp_path / "copy")) as kept:
+        step, state = kept.resume(Run(config).initial_state())
+    assert step == 3
+    weights = load_model(STORED / "format_1").params
+    jax.tree.map(np.testing.assert_array_equal, state.params["generator"], weights)
+    counts = [leaf for leaf in jax.tree.leaves(state.optimizer) if leaf.dtype.kind == "i"]
+    assert {int(count) for count in counts} == {3}
