@@ -124,14 +124,14 @@ class Tables:
             "wrong photo adds",
         ]
         for name, scale in itertools.product(
-            (*THERMAL[:2], "t650/mismatched", "msrs/night"), (4, 8)
+            (*THERMAL[:2], "t650/mismatched", "msrs/night", "lu/test"), (4, 8)
         ):
             alone = self._run("hybrid", name, scale, NO_GUIDE)
             stresses = None, Stress("wrong_guide", "wrong")
             gaps = (
                 _gap(alone, self._run("hybrid", name, scale, s, align="auto")) for s in stresses
             )
-            bicubic = self._cell("bicubic", name, scale)
+            bicubic = f"{self._run('bicubic', name, scale).mean['psnr']:.2f}"
             yield [name, f"x{scale}", bicubic, f"{alone.mean['psnr']:.2f}", *gaps]
 
     def defaults(self) -> Rows:

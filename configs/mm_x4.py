@@ -12,12 +12,12 @@ from guided_sr.training.config import load_config, source
 
 def get_config() -> ConfigDict:
     config = load_config("mm_cave_x4")
-    config.model.update(stages=4, atoms=40, signed_guide=True)
+    config.model.start_from_regression = True
     config.data.sources = {
         "cave": source("cave", "cave", weight=14, remix=0.1, rescale=0.4),
         "cubes": source("cave_cubes", "cave_cubes", subset="all", weight=2, rescale=0.4),
         "scenes": source("procedural", subset="spectral", weight=4, soften=0.7),
     }
-    config.steps = 5500
+    config.steps = 3600
     config.optimizer.update(learning_rate=2.5e-3, weight_decay=0.03)
     return config

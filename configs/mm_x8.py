@@ -16,6 +16,6 @@ def get_config() -> ConfigDict:
     config.init_from = "runs/mm_x4"
     config.data.patch_size = 96
     config.batch_size = 4
-    config.steps = 1500
+    config.steps = 2000
     config.optimizer.learning_rate = 2e-3
     return config

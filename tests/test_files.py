@@ -245,9 +245,13 @@ def test_real_photos_are_aligned_or_rejected(verdict, names, data):
 
 
 @pytest.mark.parametrize("name", ["ax8", "FLIR0812", "FLIR0805"])
-def test_real_results_keep_every_temperature_and_take_nothing_from_a_misleading_photo(name, data):
+def test_real_results_keep_every_temperature_and_take_nothing_from_a_misleading_photo(
+    name, data, tmp_path
+):
     path = data / f"camera/flir/{name}.jpg"
     measured, result = read_measurement(path).values, upscale_file(path)
-    kept = resize_on_host(result.values[..., None], measured.shape[:2], kernel="area")
+    result.save(tmp_path / "out.tif")
+    saved = read_measurement(tmp_path / "out.tif")
+    kept = resize_on_host(saved.values, measured.shape[:2], kernel="area")
     np.testing.assert_allclose(kept, measured, atol=0.002)
-    assert (result.unit, result.restoration.contribution.any()) == ("°C", name == "ax8")
+    assert (saved.unit, result.restoration.contribution.any()) == ("°C", name == "ax8")

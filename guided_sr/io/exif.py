@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 from PIL.ExifTags import IFD, Base
-from PIL.TiffImagePlugin import ImageFileDirectory_v2
+from PIL.TiffImagePlugin import IFDRational, ImageFileDirectory_v2
 
 _MAIN = (Base.Make, Base.Model, Base.DateTime, Base.DateTimeOriginal, Base.XMLPacket)
 _PER_PIXEL = (Base.FocalPlaneXResolution, Base.FocalPlaneYResolution)
@@ -36,7 +36,11 @@ def kept_tags(exif: Image.Exif, xmp: bytes | None = None) -> dict[int, Any]:
 def scaled(tags: dict[int, Any], scale: float) -> dict[int, Any]:
     """Return the tags of an image with `scale` times as many pixels a side."""
     details = tags.get(IFD.Exif, {})
-    finer = {tag: float(details[tag]) * scale for tag in _PER_PIXEL if tag in details}
+    finer = {
+        tag: IFDRational(round(100 * scale * float(details[tag])), 100)
+        for tag in _PER_PIXEL
+        if tag in details
+    }
     return tags | {IFD.Exif: details | finer} if finer else tags
 
 
@@ -68,7 +72,9 @@ def add_to_tiff(path: Path, tags: dict[int, Any]) -> None:
         directory = ImageFileDirectory_v2(header)
         file.seek(directory.next)
         directory.load(file)
-        directory.update(tags)
+        # Pillow writes only the tags that are set again, and would spoil text that is not ASCII.
+        for tag, value in (dict(directory) | tags).items():
+            directory[tag] = value.encode("latin-1", "replace") if isinstance(value, str) else value
         end = file.seek(0, 2)
         end += end % 2
         file.seek(end)

@@ -14,7 +14,7 @@ from guided_sr.resample import blur
 LOCAL_REACH = 8
 """How many target pixels the `local` rule looks around."""
 
-_MEAN_SIGMA, _DEVIATION_SIGMA, _CORRELATION_SIGMA = 1.0, 1.5, 1.0
+_MEAN_SIGMA, _DEVIATION_SIGMA = 1.0, 1.5
 TARGET_FLOOR = 2e-3  # Of the scene's deviation; above float32's rounding noise.
 GUIDE_FLOOR = 2e-3  # Half a level of an 8-bit photo.
 
@@ -60,17 +60,6 @@ def normalise(
         amplitude * guide_detail / degradation.enlarge(guide_deviation, "linear"),
         degradation.enlarge(deviation, "linear") / amplitude,
     )
-
-
-def correlation(
-    target: Float[Array, "n h w 1"], guide: Float[Array, "n H W c"], degradation: Degradation
-) -> Float[Array, "n H W c"]:
-    """Return how closely the target's local detail follows the guide's, from -1 to 1."""
-    own, other = (x - blur(x, _MEAN_SIGMA) for x in (target, degradation(guide)))
-    own_power = blur(own**2, _CORRELATION_SIGMA) + TARGET_FLOOR**2
-    other_power = blur(other**2, _CORRELATION_SIGMA) + (GUIDE_FLOOR / 4) ** 2
-    local = blur(own * other, _CORRELATION_SIGMA) / jnp.sqrt(own_power * other_power)
-    return degradation.enlarge(local, "linear")
 
 
 def local_statistics(
