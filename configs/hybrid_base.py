@@ -2,7 +2,7 @@
 
     python train.py --config configs/hybrid_base.py --config.data.root=DATA
 
-It takes about @hybrid_base@ minutes on one CPU core. Scores: docs/results.md.
+It takes about 50 minutes on one CPU core.
 """
 
 from ml_collections import ConfigDict

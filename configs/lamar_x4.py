@@ -2,7 +2,7 @@
 
     python train.py --config configs/lamar_x4.py --config.data.root=DATA
 
-It takes about @lamar_x4@ minutes on one CPU core. Scores: docs/results.md.
+It takes about 20 minutes on one CPU core. Scores: docs/results.md.
 """
 
 from ml_collections import ConfigDict

@@ -2,7 +2,7 @@
 
     python train.py --config configs/lamar_x8.py --config.data.root=DATA
 
-It takes about @lamar_x8@ minutes on one CPU core. Scores: docs/results.md.
+It takes about 9 minutes on one CPU core. Scores: docs/results.md.
 """
 
 from ml_collections import ConfigDict

@@ -2,7 +2,7 @@
 
     python train.py --config configs/mm_x8.py --config.data.root=DATA
 
-It takes about @mm_x8@ minutes on one CPU core. Scores: docs/results.md.
+It takes about 5 minutes on one CPU core. Scores: docs/results.md.
 """
 
 from ml_collections import ConfigDict

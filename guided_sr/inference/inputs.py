@@ -32,7 +32,7 @@ def as_guide(guide: ArrayLike) -> Float[np.ndarray, "H W channels"]:
             f"(height, width, channels) with up to 4 channels.{hint}"
         )
     stored = stored[..., :3] if stored.shape[-1] > 2 else stored[..., :1]
-    values = stored.astype(np.float32)
+    values = stored.astype(np.float32, copy=False)
     if stored.dtype.kind in "iu":
         # Wider types seldom use their range: a 12-bit camera fills a sixteenth of it.
         return np.maximum(values, 0) / np.float32(max(stored.max(), 255))
@@ -51,7 +51,7 @@ def read_guide(path: Path) -> Float[np.ndarray, "H W channels"]:
     """Read a file as grey or RGB in 0..1."""
     raster = read_image(path)
     try:
-        return as_guide(raster.values / white_level(raster))
+        return as_guide(np.divide(raster.values, white_level(raster), out=raster.values))
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
 

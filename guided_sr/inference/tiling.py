@@ -13,7 +13,7 @@ from guided_sr.models.model import Model, Scene, estimate
 from guided_sr.models.network import Network
 from guided_sr.observation import Observation
 
-MAX_TILE = 1024
+MAX_TILE = 896
 """The longest side of a tile in output pixels, unless a model's halo needs more."""
 
 _BANDS_AT_ONCE = 4
