@@ -118,14 +118,15 @@ def test_blocks_meet_without_seams(scene, tmp_path, monkeypatch):
         np.testing.assert_allclose(file.read(1), whole, atol=1e-3 * np.ptp(band))
 
 
-def test_real_landsat_reduced_and_restored_through_the_command(data, command, tmp_path):
+@pytest.mark.parametrize("kind", ["bicubic", "area"])
+def test_real_landsat_reduced_and_restored_through_the_command(kind, data, command, tmp_path):
     pair = Dataset("pansharpening", data / "landsat/madrid")[0].cropped(0, 0, 598, 750)
     bands = write(
         tmp_path / "bands.tif",
-        Degradation("bicubic", 2).on_host(pair.target),
+        Degradation(kind, 2).on_host(pair.target),
         FINE @ Affine.scale(2),
     )
     pan = write(tmp_path / "pan.tif", pair.guide, FINE)
-    assert command("upscale", bands, pan, "-o", tmp_path / "out.tif")[0] == 0
+    assert command("upscale", bands, pan, "-o", tmp_path / "out.tif", "--degradation", kind)[0] == 0
     with rasterio.open(tmp_path / "out.tif") as file:
         assert metrics.ergas(np.moveaxis(file.read(), 0, -1), pair.target, scale=2, border=4) < 0.9

@@ -5,11 +5,12 @@ import math
 from typing import NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Float, PyTree
 
 from guided_sr.degradation import Degradation
-from guided_sr.models.model import Model, Scene, estimate
+from guided_sr.models.model import Model, Scene, estimate, standardisation
 from guided_sr.models.network import Network
 from guided_sr.observation import Observation
 
@@ -67,7 +68,9 @@ def _values(
 
 @jax.jit(static_argnums=0)
 def _survey(network: Network, params: PyTree, observation: Observation) -> Scene:
-    """The compiler drops all but the statistics, so this costs little at any size."""
+    """The compiler drops all but the statistics, though tracing at full size is still costly."""
+    if network.local:
+        return jax.vmap(standardisation, 3)(jnp.asarray(observation.target)[None, ..., None])
     return estimate(network, params, observation, has_holes=False)[1]
 
 

@@ -14,6 +14,7 @@ class Baseline(Network):
     """A model without weights."""
 
     learned: ClassVar[bool] = False
+    local: ClassVar[bool] = True
     any_ratio: ClassVar[bool] = True
 
 

@@ -34,6 +34,7 @@ class Hybrid(Network):
     width: int = 48
     blocks: int = 8
 
+    local: ClassVar[bool] = True
     any_ratio: ClassVar[bool] = True
 
     @nn.compact

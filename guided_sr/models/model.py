@@ -81,7 +81,7 @@ def estimate(
     guide = jnp.asarray(guide, jnp.float32).reshape(-1, *guide.shape[-3:])
 
     def run(target: Array, noise: Array, scene: Scene | None) -> tuple[Array, Scene]:
-        mean, deviation, variables = scene or _survey(target)
+        mean, deviation, variables = scene or standardisation(target)
         divisor = jnp.where(deviation > 0, deviation, 1)
         target, noise = (target - mean) / divisor, noise / divisor
         values, state = network.apply(
@@ -97,7 +97,8 @@ def estimate(
     return jnp.moveaxis(values, 0, -2).reshape(*batch, *fine, bands), scene
 
 
-def _survey(target: Array) -> Scene:
+def standardisation(target: Float[Array, "n h w 1"]) -> Scene:
+    """Return the mean and the deviation by which one band is standardised."""
     # Measured from one sample, a constant target has exactly that mean and no deviation.
     corner = jax.lax.stop_gradient(target[:, :1, :1])
     mean = corner + jnp.mean(target - corner, (1, 2), keepdims=True)

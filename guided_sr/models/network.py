@@ -23,6 +23,8 @@ class Network(nn.Module):
     """Whether the result is corrected so that it degrades to the measurement."""
 
     learned: ClassVar[bool] = True
+    local: ClassVar[bool] = False
+    """True if it uses no statistic of the whole scene, which saves a pass before the tiles."""
     any_ratio: ClassVar[bool] = False
     """Whether `upscale` may reach other ratios than `scale`, by resampling and further passes."""
 
