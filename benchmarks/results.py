@@ -5,13 +5,13 @@ python benchmarks/results.py DATA_DIR [TABLE ...]
 
 import argparse
 import itertools
-import re
-from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
 import alignment_trials
+import pages
+from pages import Rows
 
 from guided_sr import load_model
 from guided_sr.cli.runtime import cache_compilations
@@ -21,15 +21,14 @@ from guided_sr.evaluation.cases import Stress
 from guided_sr.evaluation.methods import ModelMethod
 from guided_sr.evaluation.protocols import named
 from guided_sr.evaluation.results import Result, compare
-from guided_sr.evaluation.tables import Table
 from guided_sr.inference.ratios import ModelLike
 from guided_sr.models.model import Model
-from guided_sr.outputs import write_text
 
 PAGE = Path(__file__).parents[1] / "docs/results.md"
 REFERENCE = Path(__file__).parent / "weights"
 TWO_STAGES = REFERENCE / "mm_cave_x4.safetensors"
 PAPER_FORM = REFERENCE / "lamar_ulb17_x4.safetensors"
+UNGUIDED = REFERENCE / "hybrid_x8_unguided.safetensors"
 
 NO_GUIDE, GREY = Stress("no_guide", "none"), Stress("no_guide", "grey")
 THERMAL = ("ulb17/test", "t650/test", "msrs/day", "msrs/night")
@@ -41,8 +40,6 @@ PUBLISHED = {
     "paints": ("29.29 / 0.9493", "39.69 / 0.9978"),
     "mean": ("29.68 / 0.9493", "41.03 / 0.9976"),
 }
-
-Rows = Iterator[list[str]]
 
 
 class Tables:
@@ -115,24 +112,18 @@ class Tables:
                 ]
 
     def guide(self) -> Rows:
-        yield [
-            "set",
-            "scale",
-            "bicubic",
-            "no guide",
-            "own photo adds",
-            "wrong photo adds",
-        ]
-        for name, scale in itertools.product(
-            (*THERMAL[:2], "t650/mismatched", "msrs/night", "lu/test"), (4, 8)
-        ):
-            alone = self._run("hybrid", name, scale, NO_GUIDE)
-            stresses = None, Stress("wrong_guide", "wrong")
-            gaps = (
-                _gap(alone, self._run("hybrid", name, scale, s, align="auto")) for s in stresses
-            )
-            bicubic = f"{self._run('bicubic', name, scale).mean['psnr']:.2f}"
-            yield [name, f"x{scale}", bicubic, f"{alone.mean['psnr']:.2f}", *gaps]
+        photos = ("own photo adds", "wrong photo adds", "wrong photo, unchecked")
+        yield ["set", "scale", "bicubic", "trained with none", "no guide", *photos]
+        names = (*THERMAL[:2], "t650/mismatched", "msrs/night", "lu/test")
+        wrong = Stress("wrong_guide", "wrong")
+        for name, scale in itertools.product(names, (4, 8)):
+            bicubic, alone = (self._run(m, name, scale, NO_GUIDE) for m in ("bicubic", "hybrid"))
+            runs = (None, "auto"), (wrong, "auto"), (wrong, "none")
+            gaps = (_gap(alone, self._run("hybrid", name, scale, s, align=a)) for s, a in runs)
+            has_one = scale == 8 and name != "lu/test"
+            without = self._cell(UNGUIDED, name, scale, NO_GUIDE) if has_one else ""
+            before, after = (f"{result.mean['psnr']:.2f}" for result in (bicubic, alone))
+            yield [name, f"x{scale}", before, without, after, *gaps]
 
     def defaults(self) -> Rows:
         yield [
@@ -161,6 +152,15 @@ class Tables:
         }
         for label, (model, stress) in steps.items():
             yield [label, *(self._cell(model, name, 4, stress) for name in names)]
+
+    def precision(self) -> Rows:
+        yield ["x4", "set", "bicubic", "float32", "bfloat16 adds"]
+        runs = [("hybrid", name) for name in ("cave", "lu/test", "ulb17/test")]
+        for model, name in [*runs, ("mm", "cave"), ("lamar", "ulb17/test")]:
+            bicubic, full = (self._run(each, name, 4) for each in ("bicubic", model))
+            halved = self._run(model, name, 4, precision="bfloat16")
+            scores = (f"{result.mean['psnr']:.2f}" for result in (bicubic, full))
+            yield [model, name, *scores, _gap(full, halved)]
 
     def alignment(self) -> Rows:
         yield ["trial", "result"]
@@ -213,11 +213,8 @@ def main() -> None:
     options = parser.parse_args()
     cache_compilations()
     tables = Tables(options.data)
-    for name in options.tables or re.findall(r"<!-- table (\w+) -->", PAGE.read_text("utf-8")):
-        header, *rows = getattr(tables, name)()
-        print(text := Table("", header, rows).as_markdown(), flush=True)
-        before, opening, rest = PAGE.read_text("utf-8").partition(f"<!-- table {name} -->\n")
-        write_text(PAGE, before + opening + text + rest[rest.index("<!-- end -->") :])
+    for name in options.tables or pages.table_names(PAGE):
+        pages.publish(PAGE, name, getattr(tables, name)())
 
 
 if __name__ == "__main__":

@@ -10,10 +10,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+
 
 def tensor(images: Any) -> Tensor:
     """Turn channels-last images into a tensor in PyTorch's channels-last memory format."""
-    return torch.tensor(np.asarray(images)).permute(0, 3, 1, 2)
+    return torch.tensor(np.asarray(images), device=DEVICE).permute(0, 3, 1, 2)
 
 
 def layer(kernel: Any, bias: Any = None) -> nn.Conv2d:

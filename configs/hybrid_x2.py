@@ -15,6 +15,6 @@ def get_config() -> ConfigDict:
     config.model.scale = 2
     config.init_from = "runs/hybrid_x4"
     config.data.patch_size = 64
-    config.steps = 3000
+    config.steps = 5000
     config.optimizer.learning_rate = 1.5e-3
     return config

@@ -1,9 +1,10 @@
 """How a sensor turns a sharp scene into its measurement: a linear operator with an adjoint."""
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
@@ -67,6 +68,8 @@ class Degradation:
         self, target: Float[Array, "*batch h w c"], kernel: Kernel = "bicubic"
     ) -> Float[Array, "*batch H W c"]:
         """Interpolate a measurement, with each sample where this degradation took it."""
+        if kernel == "linear":
+            return _blended(self, jnp.asarray(target, jnp.result_type(target, jnp.float32)))
         return separable(target, *(self.enlarging_matrix(n, kernel) for n in target.shape[-3:-1]))
 
     def matrix(self, samples: int) -> Matrix:
@@ -78,6 +81,25 @@ class Degradation:
         return resize_matrix(
             samples, samples * self.scale, kernel, shift=phase(self.kind, self.scale)
         )
+
+
+@partial(jax.custom_jvp, nondiff_argnums=(0,))
+def _blended(degradation: Degradation, target: Array) -> Array:
+    """Enlarge linearly. As a blend of three rows, the last step fuses with whatever uses it."""
+    padded = jnp.pad(target, [(0, 0)] * (target.ndim - 3) + [(1, 1), (0, 0), (0, 0)], "edge")
+    wide = separable(padded, None, degradation.enlarging_matrix(target.shape[-2], "linear"))
+    lines = wide.reshape(-1, wide.shape[-3], 1, wide.shape[-2] * wide.shape[-1])
+    weights = np.split(degradation.enlarging_matrix(3, "linear").toarray(), 3)[1].T
+    above, own, below = weights.astype(wide.dtype)[..., None]
+    blend = above * lines[:, :-2] + own * lines[:, 1:-1] + below * lines[:, 2:]
+    return blend.reshape(*target.shape[:-3], -1, *wide.shape[-2:])
+
+
+@_blended.defjvp
+def _blended_jvp(degradation: Degradation, primals: tuple, tangents: tuple) -> tuple[Array, Array]:
+    # The blend's transpose is a slow reduction, where a matrix's is another product.
+    matrices = (degradation.enlarging_matrix(size, "linear") for size in primals[0].shape[-3:-1])
+    return _blended(degradation, *primals), separable(tangents[0], *matrices)
 
 
 def phase(kind: str, ratio: float) -> float:

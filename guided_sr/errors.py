@@ -1,5 +1,9 @@
 """The one exception family that bad input raises."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
 
 class GuidedSRError(Exception):
     """Something that the user can put right. The message gives the cause and the remedy."""
@@ -19,3 +23,12 @@ class WeightsError(GuidedSRError, ValueError):
 
 class DivergedError(GuidedSRError):
     """Training met a loss or a gradient that is not finite."""
+
+
+@contextmanager
+def naming(*files: Path) -> Iterator[None]:
+    """Add the files' names to a complaint about their arrays."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{' with '.join(map(str, files))}: {error}") from error

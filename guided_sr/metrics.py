@@ -5,6 +5,7 @@ each image of a batch. `border` pixels are dropped from every side, and only pix
 true count. The data range is never guessed.
 """
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Float
@@ -18,12 +19,14 @@ _IMAGE = (-3, -2, -1)
 _SSIM_SIGMA, _SSIM_RADIUS = 1.5, 5
 
 
+@jax.jit(static_argnames="border")
 def rmse(a: ArrayLike, b: ArrayLike, *, border: int = 0, mask: ArrayLike | None = None) -> Scores:
     """Root mean square error, in the images' unit."""
     a, b, mask = _prepared(a, b, border, mask)
     return jnp.sqrt(jnp.mean((a - b) ** 2, _IMAGE, where=mask))
 
 
+@jax.jit(static_argnames="border")
 def mae(a: ArrayLike, b: ArrayLike, *, border: int = 0, mask: ArrayLike | None = None) -> Scores:
     """Mean absolute error, in the images' unit."""
     a, b, mask = _prepared(a, b, border, mask)
@@ -42,6 +45,7 @@ def psnr(
     return 20 * jnp.log10(data_range / rmse(a, b, border=border, mask=mask))
 
 
+@jax.jit(static_argnames=("border", "pool"))
 def ssim(
     a: ArrayLike,
     b: ArrayLike,
@@ -80,6 +84,7 @@ def ssim(
     return jnp.mean(brightness * structure, _IMAGE, where=separable(missing, *window) == 0)
 
 
+@jax.jit(static_argnames="border")
 def sam(a: ArrayLike, b: ArrayLike, *, border: int = 0, mask: ArrayLike | None = None) -> Scores:
     """Mean angle between the two spectra of each pixel, in degrees. Black pixels do not count."""
     a, b, mask = _prepared(a, b, border, mask)
@@ -90,6 +95,7 @@ def sam(a: ArrayLike, b: ArrayLike, *, border: int = 0, mask: ArrayLike | None =
     return jnp.degrees(jnp.mean(2 * jnp.arcsin(jnp.minimum(chord / 2, 1)), _IMAGE, where=counted))
 
 
+@jax.jit(static_argnames="border")
 def ergas(
     estimate: ArrayLike,
     truth: ArrayLike,
@@ -104,6 +110,7 @@ def ergas(
     return 100 / scale * jnp.sqrt(jnp.mean(errors / jnp.mean(truth, (-3, -2), where=mask) ** 2, -1))
 
 
+@jax.jit(static_argnames="border")
 def hot_spot_error(
     estimate: ArrayLike,
     truth: ArrayLike,

@@ -5,6 +5,7 @@ A coarse sample `i` sits on fine pixel `2 i`, and an odd size is halved upwards.
 
 from collections.abc import Sequence
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Float
@@ -15,6 +16,7 @@ from guided_sr.resample import Matrix, filter_matrix, separable
 _BINOMIAL = np.array([6.0, 4.0, 1.0])
 
 
+@jax.jit(static_argnames="depth")
 def decompose(image: Float[ArrayLike, "*batch h w c"], depth: int) -> list[Array]:
     """Split an image into `depth` bands, finest first, followed by the low-pass residual."""
     current = jnp.asarray(image, jnp.result_type(image, jnp.float32))
@@ -31,6 +33,7 @@ def decompose(image: Float[ArrayLike, "*batch h w c"], depth: int) -> list[Array
     return [*bands, current]
 
 
+@jax.jit
 def reconstruct(levels: Sequence[Array]) -> Float[Array, "*batch h w c"]:
     """Undo `decompose`."""
     image = levels[-1]

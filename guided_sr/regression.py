@@ -1,12 +1,13 @@
 """Local linear regression of a target's detail on a guide's, fitted where both are known."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from guided_sr import colour, consistency
+from guided_sr import colour, consistency, planes
 from guided_sr.degradation import Degradation
 from guided_sr.resample import blur
 
@@ -19,50 +20,87 @@ _RIDGE = 0.3
 _GUIDE_NOISE = 3e-4
 
 
+class Study(NamedTuple):
+    """What `fit` needs of a guide. The features are its colours as stored, then in linear light."""
+
+    detail: Float[Array, "features *batch H W 1"]
+    """What the degradation removes."""
+    reduced: Float[Array, "features *batch h w 1"]
+    high_pass: Float[Array, "features *batch h w 1"]
+    covariance: Float[Array, "features features *batch h w 1"]
+
+
 class Fit(NamedTuple):
     """What the guide predicts, and how well it explained the measurement."""
 
     detail: Float[Array, "*batch H W 1"]
     """To add to the interpolated target."""
+    power: Float[Array, "*batch h w 1"]
+    """Of the target's high-pass, in the window."""
     residual: Float[Array, "*batch h w 1"]
-    """The part of the target's high-pass that the guide does not explain."""
-    guide_detail: Float[Array, "*batch H W features"]
-    """What the degradation removes from each colour, as stored and then in linear light."""
+    """The part of that high-pass that the guide does not explain."""
+    coefficients: Float[Array, "features *batch h w 1"]
+    slopes: Float[Array, "features *batch h w 1"]
+    """The coefficient that each feature would get if it were the only one."""
+    correlations: Float[Array, "features *batch h w 1"]
 
 
-def fit(
-    target: Float[Array, "*batch h w 1"],
-    guide: Float[Array, "*batch H W channels"],
-    degradation: Degradation,
-) -> Fit:
+def study(guide: Float[Array, "*batch H W channels"], degradation: Degradation) -> Study:
+    """Do the work that all bands of a target share."""
+    colours = planes.split(guide)
+    features = jnp.concatenate([colours, colour.linear_light(colours)])
+    reduced = degradation(features)
+    high_pass = _high_pass(reduced)
+    rows, columns = np.triu_indices(len(features))
+    position = np.zeros((len(features), len(features)), int)
+    position[rows, columns] = position[columns, rows] = range(len(rows))
+    covariance = blur(high_pass[rows] * high_pass[columns], _WINDOW_SIGMA)[position]
+    detail = features - consistency.interpolate(reduced, degradation)
+    return Study(detail, reduced, high_pass, covariance)
+
+
+def fit(target: Float[Array, "*batch h w 1"], guide: Study, degradation: Degradation) -> Fit:
     """Fit at the target's resolution, and apply the coefficients at the guide's.
 
     About each target pixel, the coefficients `c` minimise `|w (t - G c)|^2 + ridge |c|^2`, where
     `t` and `G` are the high-passed target and degraded guide, and `w` is a Gaussian window. A
     trial fit sets the ridge: the less of the target it explains, the less is taken from the guide.
     """
-    features = jnp.concatenate([guide, colour.linear_light(guide)], axis=-1)
-    reduced = degradation(features)
-    g, t = (jnp.moveaxis(x - blur(x, _HIGH_PASS_SIGMA), -1, 0) for x in (reduced, target))
-    rows, columns = np.triu_indices(len(g))
-    position = np.zeros((len(g), len(g)), int)
-    position[rows, columns] = position[columns, rows] = range(len(rows))
-    covariance = _windowed(g[rows] * g[columns])[position]
-    cross, power = _windowed(g * t), _windowed(t * t)[0]
-
-    trial = _solve(covariance, cross, _TRIAL_RIDGE)
-    unexplained = jnp.clip(1 - jnp.sum(trial * cross, axis=0) / (power + 1e-12), 1e-6, 1)
-    coefficients = _solve(covariance, cross, _MIN_RIDGE + _RIDGE * unexplained)
-
-    guide_detail = features - consistency.interpolate(reduced, degradation)
-    enlarged = degradation.enlarge(jnp.moveaxis(coefficients, 0, -1), "linear")
-    residual = t[0] - jnp.sum(coefficients * g, axis=0)
-    detail = colour.channel_sum(enlarged * guide_detail)
-    return Fit(detail, residual[..., None], guide_detail)
+    high_pass = _high_pass(target)
+    cross = blur(guide.high_pass * high_pass, _WINDOW_SIGMA)
+    power = blur(high_pass**2, _WINDOW_SIGMA) + 1e-12
+    trial = _solve(guide.covariance, cross, _TRIAL_RIDGE)
+    unexplained = jnp.clip(1 - planes.dot(trial, cross) / power, 1e-6, 1)
+    coefficients = _solve(guide.covariance, cross, _MIN_RIDGE + _RIDGE * unexplained)
+    variances = jnp.stack([row[i] for i, row in enumerate(guide.covariance)]) + _GUIDE_NOISE**2
+    return Fit(
+        detail=weighted(guide.detail, coefficients, degradation),
+        power=power,
+        residual=high_pass - planes.dot(coefficients, guide.high_pass),
+        coefficients=coefficients,
+        slopes=cross / variances,
+        correlations=cross / jnp.sqrt(variances * power),
+    )
 
 
-def _windowed(planes: Array) -> Array:
-    return blur(planes[..., None], _WINDOW_SIGMA)[..., 0]
+def weighted(
+    details: Iterable[Float[Array, "*batch H W 1"]],
+    coefficients: Float[Array, "features *batch h w 1"],
+    degradation: Degradation,
+) -> Float[Array, "*batch H W 1"]:
+    """Add up fine details, by weights that are given at the target's resolution."""
+    return planes.dot(degradation.enlarge(coefficients, "linear"), details)
+
+
+def restore(
+    target: Float[Array, "*batch h w 1"], guide: Study, degradation: Degradation
+) -> Float[Array, "*batch H W 1"]:
+    """Return the interpolated target with the detail that `fit` predicts."""
+    return consistency.interpolate(target, degradation) + fit(target, guide, degradation).detail
+
+
+def _high_pass(image: Array) -> Array:
+    return image - blur(image, _HIGH_PASS_SIGMA)
 
 
 def _solve(

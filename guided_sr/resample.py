@@ -5,15 +5,20 @@ Borders are mirrored, as in MATLAB's `imresize`. The matrices depend on sizes al
 built in NumPy, in double precision, while a function is traced.
 """
 
+import itertools
+import math
 from collections.abc import Callable
 from functools import lru_cache
 from typing import Literal, TypeAlias
 
 import jax.numpy as jnp
 import numpy as np
+from jax import lax
 from jax.lax import Precision
 from jaxtyping import Array, Float
 from scipy import sparse
+
+from guided_sr.tracing import refuse_tracers
 
 Kernel = Literal["bicubic", "linear", "lanczos", "area"]
 Matrix: TypeAlias = sparse.csr_array
@@ -23,6 +28,7 @@ Span = tuple[float, float]
 
 WHOLE: Span = (0.0, 1.0)
 
+_BLOCK_SIDE = 384
 _BLUR_REACH = 3.0
 """Where a Gaussian is cut off, in deviations."""
 
@@ -43,25 +49,44 @@ def blur(image: Float[Array, "*batch h w c"], sigma: float) -> Float[Array, "*ba
 
 
 def separable(
-    image: Float[Array, "*batch h w c"], rows: Matrix, columns: Matrix
+    image: Float[Array, "*batch h w c"], rows: Matrix | None, columns: Matrix
 ) -> Float[Array, "*batch H W c"]:
-    """Apply one matrix down the image and another across it."""
+    """Apply one matrix down the image, if there is one, and another across it."""
     dtype = jnp.result_type(image, jnp.float32)
     planes = jnp.moveaxis(jnp.asarray(image, dtype), -1, -3)
-    planes = jnp.einsum(
-        "Hh,...hw,Ww->...HW",
-        rows.toarray().astype(dtype),
-        planes,
-        columns.toarray().astype(dtype),
-        precision=Precision.HIGHEST,
-    )
+    steps = [(columns, -1)] if rows is None else [(rows, -2), (columns, -1)]
+    for matrix, axis in steps if columns.shape[0] >= columns.shape[1] else reversed(steps):
+        planes = _along(planes, Matrix(matrix, dtype=dtype), axis)
     return jnp.moveaxis(planes, -3, -1)
+
+
+def _along(planes: Array, matrix: Matrix, axis: int) -> Array:
+    """Multiply by dense blocks along the matrix's band, which keeps the cost linear in size."""
+    outputs, inputs = matrix.shape
+    count = math.ceil(math.sqrt(outputs * inputs) / _BLOCK_SIDE)
+    products = []
+    for first, last in itertools.pairwise(
+        np.linspace(0, outputs, min(count, outputs) + 1, dtype=int)
+    ):
+        block = matrix[first:last]
+        start, stop = block.indices.min(initial=inputs - 1), block.indices.max(initial=0) + 1
+        dense, part = (
+            block.toarray()[:, start:stop],
+            lax.slice_in_dim(planes, start, stop, axis=axis),
+        )
+        if axis == -1:
+            products.append(jnp.matmul(part, dense.T, precision=Precision.HIGHEST))
+        else:  # As a batch of products, this needs no transposition.
+            stack = jnp.broadcast_to(dense, (*planes.shape[:-2], *dense.shape))
+            products.append(jnp.matmul(stack, part, precision=Precision.HIGHEST))
+    return jnp.concatenate(products, axis)
 
 
 def separable_on_host(
     image: Float[np.ndarray, "h w c"], rows: Matrix, columns: Matrix
 ) -> Float[np.ndarray, "H W c"]:
     """`separable` in NumPy, which compiles nothing. What draws on a NaN is NaN."""
+    refuse_tracers(image, use="call a `Degradation` itself, or `resample.resize`")
     image = np.asarray(image, np.result_type(image, np.float32))
     down = rows.astype(image.dtype) @ image.reshape(len(image), -1)
     planes = np.moveaxis(down.reshape(-1, *image.shape[1:]), -1, 0)

@@ -1,4 +1,5 @@
 import cv2
+import jax
 import numpy as np
 import pytest
 
@@ -6,6 +7,7 @@ from guided_sr import Degradation, restore
 from guided_sr.alignment import Motion, align, warp
 from guided_sr.data import scenes
 from guided_sr.data.dataset import Dataset
+from guided_sr.errors import InputError
 
 SIZE = 320
 
@@ -62,6 +64,35 @@ def test_a_registered_pair_stays_and_a_foreign_or_blank_guide_is_not_trusted(pai
         found = align(target, guide)
         assert (found.verdict, found.distance) == ("no match", 0)
     assert align(np.ones_like(target), pair.guide).verdict == "no match"
+
+
+def test_a_foreign_guide_costs_nothing_unless_it_is_forced(pair):
+    target, foreign = reduced(pair.target), scenes.draw("thermal", 5_000_002, SIZE).guide
+    assert not restore(target, foreign).contribution.any()
+    assert restore(target, foreign, align="metadata").contribution.any()
+
+
+@pytest.mark.parametrize("side", [8, 16, 20, 28])
+def test_small_images_and_single_edges_keep_their_guide(side):
+    step = np.dstack([np.indices((4 * side, 4 * side))[1] > 2 * side + 1] * 3).astype(np.float32)
+    drawn = [
+        scenes.draw("spectral", seed).cropped(50, 50, 4 * side, 4 * side) for seed in range(12)
+    ]
+    for truth, guide in [(step[..., :1], step), *((each.target, each.guide) for each in drawn)]:
+        assert restore(reduced(truth), guide).guide is not None
+
+
+@pytest.mark.parametrize(
+    ("call", "advice"),
+    [
+        (lambda x: align(x, x), "aligned beforehand"),
+        (lambda x: warp(x, Motion()), "map_coordinates"),
+        (reduced, "`Degradation` itself"),
+    ],
+)
+def test_under_jit_a_host_function_says_what_to_do(call, advice, pair):
+    with pytest.raises(InputError, match=advice):
+        jax.jit(call)(pair.target)
 
 
 def test_warp_equals_opencv_inside_and_is_flat_far_outside(pair):

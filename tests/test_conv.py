@@ -7,8 +7,8 @@ from jax import lax
 from guided_sr.conv import adjoint_kernel, conv, depth_to_space, space_to_depth, strided_conv
 from guided_sr.errors import InputError
 
-# Each reaches another method: thin in, thin out, Winograd, and the general one.
-KERNELS = [(7, 7, 3, 16), (7, 5, 16, 1), (3, 3, 32, 40), (5, 5, 8, 8), (1, 1, 6, 2)]
+# Each reaches another method: thin in, thin out, two of Winograd's, and the general one.
+KERNELS = [(7, 7, 3, 16), (7, 5, 16, 1), (3, 3, 32, 40), (7, 5, 32, 32), (5, 5, 8, 8), (1, 1, 6, 2)]
 
 
 def reference(image, kernel, stride=1):
@@ -38,6 +38,11 @@ def test_values_and_derivatives_equal_xla(shape, size, random):
         return jax.jvp(function, inputs, tangents), jax.vjp(function, *inputs)[1](cotangent)
 
     assert_close(*(jax.jit(everything, static_argnums=0)(f) for f in (exact_conv, reference)))
+
+
+def test_a_large_image_of_few_channels_equals_xla(random):
+    image, kernel = random(2, 103, 101, 3), random(7, 5, 3, 16)
+    assert_close(exact_conv(image, kernel), reference(image, kernel))
 
 
 def test_second_derivatives_equal_xla(random):

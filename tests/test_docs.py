@@ -1,4 +1,5 @@
 import re
+import runpy
 from pathlib import Path
 
 import pytest
@@ -24,6 +25,11 @@ def test_the_training_page_lists_every_config_and_its_own_loads(tmp_path):
     assert [path.stem for path in BUNDLED.glob("*.py") if f"`{path.stem}`" not in page] == []
     (tmp_path / "mine.py").write_text(python_of("docs/training.md"))
     assert load_config(tmp_path / "mine.py").init_from == "hybrid"
+
+
+def test_the_api_reference_is_that_of_the_source():
+    built = runpy.run_path(ROOT / "docs/build_api.py")["text"]()
+    assert built == (ROOT / "docs/api.md").read_text("utf-8"), "run python docs/build_api.py"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

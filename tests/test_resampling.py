@@ -1,4 +1,5 @@
 import cv2
+import jax
 import numpy as np
 import pytest
 from PIL import Image
@@ -22,6 +23,20 @@ def test_blur_equals_scipy(random):
     image = random(20, 5, 2)
     expected = ndimage.gaussian_filter(image, (1.5, 1.5, 0), truncate=3)
     np.testing.assert_allclose(resample.blur(image, 1.5), expected, atol=1e-6)
+
+
+def test_an_image_of_several_blocks_equals_scipy(random):
+    image = random(800, 1201, 1)
+    expected = ndimage.gaussian_filter(image, (2, 2, 0), truncate=3)
+    np.testing.assert_allclose(resample.blur(image, 2), expected, atol=1e-6)
+
+
+def test_linear_enlarging_and_its_derivative_equal_opencv(random):
+    image, tangent = random(2, 5, 7, 3)
+    found = jax.jvp(lambda x: Degradation("area", 4).enlarge(x, "linear"), [image], [tangent])
+    np.testing.assert_allclose(
+        found, [cv2.resize(x, (28, 20)) for x in (image, tangent)], atol=1e-5
+    )
 
 
 def test_area_at_any_ratio_equals_opencv(random):

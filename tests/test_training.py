@@ -1,7 +1,5 @@
 import json
-import os
-import subprocess
-import sys
+import signal
 import time
 from pathlib import Path
 
@@ -9,11 +7,12 @@ import jax
 import numpy as np
 import pytest
 from ml_collections import ConfigDict
+from processes import finish, in_two_processes, start
 
 from guided_sr import load_model
-from guided_sr.errors import DivergedError
+from guided_sr.errors import ConfigError, DivergedError
 from guided_sr.training.checkpoints import Checkpoints
-from guided_sr.training.config import BUNDLED, load_config, source
+from guided_sr.training.config import BUNDLED, base_config, load_config, source
 from guided_sr.training.loop import train
 from guided_sr.training.run import Run
 
@@ -40,21 +39,8 @@ def tiny(pairs_folder, tmp_path_factory):
 
 
 def launch(config, workdir, *settings, devices=1):
-    arguments = [sys.executable, ROOT / "train.py", "--config", config, "--workdir", workdir]
-    environment = os.environ | {"JAX_NUM_CPU_DEVICES": str(devices), "JAX_PLATFORMS": "cpu"}
-    return subprocess.Popen(
-        [*arguments, *settings],
-        env=environment,
-        text=True,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-    )
-
-
-def finish(process, status=0):
-    output = process.communicate()[0]
-    assert process.returncode == status, output
-    return output
+    arguments = "--config", config, "--workdir", workdir, *settings
+    return start(*arguments, program=[ROOT / "train.py"], devices=devices)
 
 
 def weights(workdir):
@@ -99,6 +85,52 @@ def test_four_devices_with_larger_passes_equal_one(tiny, unbroken, tmp_path):
     assert "on 4 cpu" in finish(launch(tiny, tmp_path, "--config.micro_batch_size=2", devices=4))
     np.testing.assert_allclose(weights(tmp_path), weights(unbroken[0]), atol=2e-3)
     assert "from step 40" in finish(launch(tiny, tmp_path, devices=2))
+
+
+def test_two_processes_stop_together_on_sigterm_and_resume_on_other_devices(
+    tiny, unbroken, tmp_path
+):
+    arguments = "train", "--config", tiny, "--workdir", (workdir := tmp_path / "run")
+    # With an empty cache, the two also prepare the same data at the same time.
+    processes = in_two_processes(*arguments, "--config.log_every=1", GUIDED_SR_CACHE=str(tmp_path))
+    log = workdir / "metrics.jsonl"
+    while processes[1].poll() is None and not (log.exists() and log.stat().st_size):
+        time.sleep(0.005)
+    processes[1].send_signal(signal.SIGTERM)
+    first, second = (finish(process, status=143) for process in processes)
+    step = records(workdir)[-1]["step"]
+    assert f"Stopped at step {step}." in first
+    assert ("in 2 processes" in first, "Training" in second) == (True, False)
+    assert f"on 4 cpu device(s), from step {step} " in finish(start(*arguments, devices=4))
+    np.testing.assert_allclose(weights(workdir), weights(unbroken[0]), atol=2e-3)
+
+
+def test_workers_and_longer_dispatches_change_nothing_and_a_trace_is_left(tiny, tmp_path):
+    config = load_config(tiny)
+    config.data.degradation, config.steps = "bicubic,area,area", 123
+    train(config, tmp_path / "plain")
+    flags = (
+        "data.degradation=bicubic,area,area",
+        "steps=123",
+        "steps_per_dispatch=5",
+        "data.workers=2",
+    )
+    finish(launch(tiny, tmp_path / "fast", "--profile", *(f"--config.{flag}" for flag in flags)))
+    np.testing.assert_allclose(weights(tmp_path / "fast"), weights(tmp_path / "plain"), atol=5e-3)
+    assert any((tmp_path / "fast/tensorboard").rglob("*.xplane.pb"))
+    assert 0 <= records(tmp_path / "fast")[-2]["train/input_wait"] <= 1
+
+
+def test_bfloat16_learns_as_well_and_leaves_float32_weights(tiny, unbroken, tmp_path):
+    config = load_config(tiny)
+    config.precision = "bfloat16"
+    train(config, tmp_path)
+    scores = [records(workdir)[-1]["validation/own/psnr"] for workdir in (tmp_path, unbroken[0])]
+    assert 0 < abs(scores[0] - scores[1]) < 0.2
+    assert (weights(tmp_path).dtype, load_model(tmp_path).network.precision) == (
+        np.float32,
+        "float32",
+    )
 
 
 def test_a_batch_must_divide_over_the_devices(tiny, tmp_path):
@@ -167,9 +199,16 @@ def test_fine_tuning_starts_from_a_weight_file_even_at_another_scale(tiny, unbro
     config = load_config(tiny)
     config.init_from, config.model.scale = str(unbroken[0]), 8
     run = Run(config)
-    start = run.model(run.initial_state())
-    jax.tree.map(np.testing.assert_array_equal, start.params, load_model(unbroken[0]).params)
-    assert start.provenance["parent"]["config"]["model"]["scale"] == 4
+    begun = run.model(run.initial_state())
+    jax.tree.map(np.testing.assert_array_equal, begun.params, load_model(unbroken[0]).params)
+    assert begun.provenance["parent"]["config"]["model"]["scale"] == 4
+
+
+def test_fine_tuning_does_not_drop_layers_unasked(tiny):
+    config = base_config("lamar")
+    config.update(init_from="lamar", data=load_config(tiny).data)
+    with pytest.raises(ConfigError, match=r"model\.additive=True"):
+        Run(config)
 
 
 def test_each_player_of_the_gan_gets_only_its_own_gradient(tiny):

@@ -8,7 +8,12 @@ from scipy import ndimage
 
 from guided_sr import Degradation, Observation, load_model, restore, upscale
 from guided_sr.data import scenes
+from guided_sr.data.dataset import Dataset
 from guided_sr.errors import InputError, WeightsError
+from guided_sr.evaluation.benchmark import evaluate
+from guided_sr.evaluation.cases import Stress
+from guided_sr.evaluation.protocols import named
+from guided_sr.models.network import PRECISIONS
 from guided_sr.noise import estimate_noise
 from guided_sr.resample import resize_on_host
 
@@ -58,6 +63,20 @@ def test_degrading_the_result_gives_back_the_measurement(model, kind, spectral):
     assert rmse(result, truth) < rmse(
         upscale(target, guide, model="bicubic", degradation=kind), truth
     )
+
+
+@pytest.mark.parametrize("model", ["hybrid", "mm", "lamar"])
+def test_bfloat16_keeps_the_measurement_and_the_quality(model, thermal):
+    target = reduced(thermal[0])
+    full, half = (upscale(target, thermal[1], model=model, precision=p) for p in PRECISIONS)
+    np.testing.assert_allclose(reduced(half), target, atol=1e-4 * np.ptp(target))
+    assert 0 < abs(rmse(half, thermal[0]) / rmse(full, thermal[0]) - 1) < 0.02
+
+
+def test_defaults_beat_bicubic_on_real_heat_that_was_not_antialiased(data):
+    dataset, stress = Dataset("pairs", data / "ulb17/test"), Stress("degradation", "bilinear")
+    bicubic, hybrid = evaluate(["bicubic", "hybrid"], dataset, 4, named("sensor"), stress=stress)
+    assert hybrid.mean["psnr"] > bicubic.mean["psnr"]
 
 
 def test_block_edges_do_not_show(thermal):
@@ -253,6 +272,7 @@ def test_the_pure_function_under_jit_vmap_and_grad(spectral):
         ((4, 4), (400, 400), {}, "between 1 and 16"),
         ((16, 16), (64, 64), {"scale": 0}, "between 1 and 16"),
         ((16, 16), (64, 64), {"noise": -1}, "noise must be"),
+        ((16, 16), (64, 64), {"precision": "half"}, "precision must be"),
         ((16, 16), (64, 64), {"align": "yes"}, "align must be"),
         ((16, 16), (64, 64), {"degradation": "box"}, "Unknown degradation"),
         ((16, 16), (48, 48), {"degradation": "pyramid"}, "no ratio 3"),

@@ -11,6 +11,7 @@ from guided_sr.alignment.refine import refine
 from guided_sr.alignment.search import search
 from guided_sr.alignment.warp import warp
 from guided_sr.resample import resize_on_host
+from guided_sr.tracing import refuse_tracers
 
 _MIN_SIDE = 16
 _MAX_SIDE = 640
@@ -19,6 +20,7 @@ _SEARCH_PIXELS = 80 * 60
 _MAX_LEVEL = 2  # Each level doubles the search's resolution.
 _MIN_SIGNIFICANCE = 6.8
 _PLAUSIBLE = 4.0  # One given place needs less evidence than the best of thousands.
+_ALIKE = 0.25  # A small image, or a single edge, can agree this well and not stand out.
 _MIN_MARGIN = 1.3
 _MIN_GAIN = 1.28
 
@@ -26,7 +28,7 @@ _MIN_GAIN = 1.28
 class Alignment(NamedTuple):
     """What `align` found."""
 
-    verdict: Literal["moved", "in place", "ambiguous", "no match"]
+    verdict: Literal["moved", "in place", "ambiguous", "no match", "too small"]
     motion: Motion
     """The prior, unless the verdict is `moved`."""
     confidence: float
@@ -48,10 +50,11 @@ def align(
     `prior`. With no prior the two are taken to show one view; if they do not match so, the target
     is tried on the guide's central 82%, 67% and 55%.
     """
+    refuse_tracers(target, guide, use="pass in a guide that was aligned beforehand")
     height, width = target.shape[:2]
     start = prior or Motion()
     if min(height, width) < _MIN_SIDE:
-        return Alignment("no match", start, 0.0)
+        return Alignment("too small", start, 0.0)
     target = _standardised(target)
     shape = _shape(np.array([height, width]) * min(_MAX_SIDE / max(height, width), 1))
 
@@ -84,8 +87,10 @@ def _align_frames(target: np.ndarray, guide: np.ndarray, significance: float) ->
         (edges(resize_on_host(target, shape)), resize_on_host(guide, shape)) for shape in shapes
     ]
 
-    match = search(levels[0][0], edges(levels[0][1]))
-    if match.significance < significance and match.unmoved < _PLAUSIBLE:
+    seen = edges(levels[0][1])
+    match = search(levels[0][0], seen)
+    plausible = match.unmoved >= _PLAUSIBLE or _agreement(levels[0][0], seen) > _ALIKE
+    if match.significance < significance and not plausible:
         return Alignment("no match", Motion(), match.significance)
     if match.significance < significance or match.margin < _MIN_MARGIN:
         return Alignment("ambiguous", Motion(), match.significance)
@@ -112,4 +117,4 @@ def _standardised(target: np.ndarray) -> np.ndarray:
 
 
 def _agreement(a: Edges, b: Edges) -> float:
-    return float(np.vdot(a, b).real)
+    return float(np.vdot(a, b).real) / a.size

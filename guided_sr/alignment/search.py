@@ -1,8 +1,10 @@
 """The global search over shift and zoom, and how clearly one answer stands out."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+from jaxtyping import Complex, Float
 from scipy import fft, ndimage
 
 from guided_sr.alignment.edges import Edges
@@ -35,8 +37,7 @@ def search(target: Edges, guide: Edges) -> Match:
     reach = np.ceil(MAX_SHIFT * shape).astype(int) + 1
     padded = [fft.next_fast_len(int(size)) for size in shape + reach]
     target, guide = _whitened(target), _whitened(guide)
-    zoomed = np.stack([_zoomed(guide, zoom) for zoom in ZOOMS])
-    spectra = fft.fft2(zoomed, padded) * fft.fft2(target, padded).conj()
+    spectra = fft.fft2(_zoomed(guide), padded) * fft.fft2(target, padded).conj()
     rows, columns = (np.arange(-r, r + 1) for r in reach)
     scores = fft.ifft2(spectra).real[:, rows[:, None], columns]
 
@@ -64,12 +65,18 @@ def _whitened(field: Edges) -> Edges:
     return fft.ifft2(spectrum / (amplitude + 0.3 * amplitude.mean() + 1e-12))
 
 
-def _zoomed(field: Edges, zoom: float) -> Edges:
-    def matrix(size: int) -> np.ndarray:
+def _zoomed(field: Edges) -> Complex[np.ndarray, "zooms h w"]:
+    rows, columns = map(_zoom_matrices, field.shape)
+    real, imaginary = (rows @ part.copy() @ columns.mT for part in (field.real, field.imag))
+    return real + 1j * imaginary
+
+
+@lru_cache(maxsize=8)
+def _zoom_matrices(size: int) -> Float[np.ndarray, "zooms size size"]:
+    def matrix(zoom: float) -> np.ndarray:
         centres = (np.arange(size) - (size - 1) / 2) * zoom + (size - 1) / 2
         inside = np.abs(centres - (size - 1) / 2) < size / 2
         blur = filter_matrix(size, centres, lambda x: np.exp(-1.5 * x**2), 2)
-        return (blur.toarray() * inside[:, None]).astype(np.float32)
+        return blur.toarray() * inside[:, None]
 
-    rows, columns = map(matrix, field.shape)
-    return rows @ field.real @ columns.T + 1j * (rows @ field.imag @ columns.T)
+    return np.array([matrix(zoom) for zoom in ZOOMS], np.float32)

@@ -5,6 +5,7 @@ from jaxtyping import Float
 
 from guided_sr.alignment.motion import Motion
 from guided_sr.resample import resize_on_host
+from guided_sr.tracing import refuse_tracers
 
 _STRIP = 32  # Rows at a time, so that the temporaries stay in the cache.
 _MAX_STEP = 1.25  # Sampling more sparsely than this would alias.
@@ -18,6 +19,7 @@ def warp(
 
     Where the guide does not reach, it fades to one colour, which a model takes for no guide.
     """
+    refuse_tracers(guide, use="give `motion.pixels(shape)` to `jax.scipy.ndimage.map_coordinates`")
     shape = shape or (guide.shape[0], guide.shape[1])
     step = abs(motion.linear) * guide.shape[1] / shape[1]
     if step > _MAX_STEP:

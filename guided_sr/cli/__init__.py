@@ -5,14 +5,21 @@ import sys
 from collections.abc import Sequence
 
 from guided_sr import __version__
-from guided_sr.cli import check, evaluate, info, train, upscale
+from guided_sr.cli import check, evaluate, export, info, train, upscale
 from guided_sr.errors import GuidedSRError
 
-_COMMANDS = {"upscale": upscale, "check": check, "info": info, "train": train, "eval": evaluate}
+_COMMANDS = {
+    "upscale": upscale,
+    "check": check,
+    "info": info,
+    "train": train,
+    "eval": evaluate,
+    "export": export,
+}
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
-    """Run a command and return its exit status: 2 for bad input, printed without a traceback."""
+def make_parser() -> argparse.ArgumentParser:
+    """Declare every command."""
     parser = argparse.ArgumentParser(
         "guided-sr", description="Guided super-resolution of thermal, depth and spectral images."
     )
@@ -20,6 +27,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     commands = parser.add_subparsers(dest="command", required=True)
     for name, module in _COMMANDS.items():
         module.declare(commands.add_parser(name, help=module.__doc__, description=module.__doc__))
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit status: 2 for bad input, printed without a traceback."""
+    parser = make_parser()
     options, extra = parser.parse_known_args(arguments)
     if extra and options.command != "train":
         parser.error(f"unrecognized arguments: {' '.join(extra)}")

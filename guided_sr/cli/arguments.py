@@ -1,6 +1,7 @@
 """Arguments that several commands take."""
 
 import argparse
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ _PASSED_ON = (
     "model",
     "degradation",
     "noise",
+    "precision",
 )
 
 
@@ -36,6 +38,21 @@ def declare_pair(parser: argparse.ArgumentParser) -> None:
     add("--model", default="hybrid", help="a name, weight file or workdir (default: hybrid)")
     add("--degradation", default="area", help="how the sensor sampled (default: area)")
     add("--noise", type=noise, default=0.0, help="its deviation, or 'auto' (default: 0)")
+    declare_precision(add)
+
+
+def declare_precision(add: Callable[..., object], default: str | None = "float32") -> None:
+    """Declare the precision of the learned layers."""
+    add("--precision", default=default, choices=["float32", "bfloat16"], help="(default: float32)")
+
+
+def declare_processes(parser: argparse.ArgumentParser) -> None:
+    """Declare how a process finds the others that share its work."""
+    add = parser.add_argument_group("several hosts").add_argument
+    add("--distributed", action="store_true", help="as Slurm, Open MPI or a TPU pod says")
+    add("--coordinator", metavar="HOST:PORT", help="or by hand: where process 0 listens")
+    add("--processes", type=int, metavar="N")
+    add("--process-id", type=int, metavar="I")
 
 
 def pair_keywords(options: argparse.Namespace) -> dict[str, Any]:

@@ -1,64 +1,96 @@
 """The work of `guided-sr upscale` on a folder."""
 
 import argparse
+import threading
 from collections import Counter, defaultdict
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from rich.console import Console
 from rich.progress import track
 
+from guided_sr import sharing
 from guided_sr.errors import GuidedSRError, InputError
 from guided_sr.evaluation.tables import Table
 from guided_sr.inference.files import upscale_file
 from guided_sr.io.reading import list_images, stem_key
 from guided_sr.outputs import write_text
 
-_COLUMNS = ("file", "status", "output", "message")
+_drawing = threading.Lock()  # Matplotlib's fonts are not safe to share among threads.
+
+
+class Row(NamedTuple):
+    """What became of one file."""
+
+    file: str
+    status: str
+    output: str
+    message: str
 
 
 def upscale_folder(options: argparse.Namespace, keywords: dict[str, Any]) -> int:
     """Do every file that has no output yet, past any that fail. Return 1 if some did."""
-    report = _earlier_report(options.report)
-    targets = _by_stem(options.target, besides=options.report)
-    guides = _by_stem(options.guide) if options.guide else None
-    _check(options, targets)
-    console, counts = Console(markup=False, highlight=False, soft_wrap=True), Counter[str]()
-    for target in track(
-        sorted(chain(*targets.values())), "upscaling", console=console, transient=True
-    ):
-        output, key = options.output / f"{target.stem}.{options.format}", stem_key(target.stem)
-        try:
-            if len(targets[key]) > 1:
-                raise InputError(f"{target} shares its name with another file. Rename one.")
-            if output.exists() and not options.overwrite:
-                status, message = "skipped", "its output exists"
-            else:
-                guide = None if guides is None else _only(guides[key], target, options.guide)
-                status, message = "done", _upscale(target, guide, output, options, keywords)
-        except GuidedSRError as error:
-            status, message = "failed", str(error)
-        counts[status] += 1
-        console.print(f"{target.name}: {status}; {message}")
-        if options.report:
-            row = [target.name, status, "" if status == "failed" else str(output), message]
-            report += Table("", _COLUMNS, [row]).as_csv().partition("\n")[2]
-            write_text(options.report, report)
+    earlier, folder = _earlier_report(options.report), Folder(options, keywords)
+    console = Console(markup=False, highlight=False, soft_wrap=True)
+    own = sharing.own_share(sorted(chain(*folder.targets.values())))
+    rows: list[Row] = []
+
+    def report() -> None:
+        if options.report and sharing.leads():
+            lines = Table("", Row._fields, rows).as_csv().partition("\n")[2]
+            write_text(options.report, earlier + lines)
+
+    outcomes = sharing.on_devices(folder.upscale, own)
+    for row in track(outcomes, "upscaling", len(own), console=console, transient=True):
+        console.print(f"{row.file}: {row.status}; {row.message}")
+        rows.append(row)
+        report()
+    rows = sorted(Row(*row) for share in sharing.gathered(rows) for row in share)
+    report()
+    counts = Counter(row.status for row in rows)
     console.print(", ".join(f"{count} {status}" for status, count in counts.items()))
     return 1 if counts["failed"] else 0
 
 
-def _upscale(
-    target: Path, guide: Path | None, output: Path, options: argparse.Namespace, keywords: dict
-) -> str:
-    result = upscale_file(target, guide, **keywords)
-    if options.preview:  # First, as the output marks the file as finished.
-        preview = options.preview / f"{target.stem}.preview.png"
-        if options.overwrite or not preview.exists():
-            result.preview(preview, overwrite=True)
-    result.save(output, dtype=options.dtype, overwrite=options.overwrite)
-    return " ".join([f"{result.verdict}.", *result.notes])
+class Folder:
+    """Pairs a folder's files with their guides, and upscales one at a time."""
+
+    def __init__(self, options: argparse.Namespace, keywords: dict[str, Any]) -> None:
+        self._options, self._keywords = options, keywords
+        self.targets = _by_stem(options.target, besides=options.report)
+        self._guides = _by_stem(options.guide) if options.guide else None
+        _check(options, self.targets)
+        self._sizes: set[tuple[int, ...]] = set()
+
+    def upscale(self, target: Path) -> Row:
+        """Write a file's outputs, if they are wanted, and say how it went."""
+        options, key = self._options, stem_key(target.stem)
+        output = options.output / f"{target.stem}.{options.format}"
+        try:
+            if len(self.targets[key]) > 1:
+                raise InputError(f"{target} shares its name with another file. Rename one.")
+            if output.exists() and not options.overwrite:
+                return Row(target.name, "skipped", str(output), "its output exists")
+            guide = (
+                None if self._guides is None else _only(self._guides[key], target, options.guide)
+            )
+            return Row(target.name, "done", str(output), self._write(target, guide, output))
+        except GuidedSRError as error:
+            return Row(target.name, "failed", "", str(error))
+
+    def _write(self, target: Path, guide: Path | None, output: Path) -> str:
+        options = self._options
+        # Tiles of the image's own size are the fastest, until sizes turn out to vary.
+        result = upscale_file(target, guide, **self._keywords, share_tiles=len(self._sizes) > 1)
+        self._sizes.add(result.shape[:2])
+        if options.preview:  # First, as the output marks the file as finished.
+            preview = options.preview / f"{target.stem}.preview.png"
+            if options.overwrite or not preview.exists():
+                with _drawing:
+                    result.preview(preview, overwrite=True)
+        result.save(output, dtype=options.dtype, overwrite=options.overwrite)
+        return " ".join([f"{result.verdict}.", *result.notes])
 
 
 def _by_stem(folder: Path, besides: Path | None = None) -> defaultdict[str, list[Path]]:
@@ -88,7 +120,7 @@ def _check(options: argparse.Namespace, targets: dict[str, list[Path]]) -> None:
 
 def _earlier_report(path: Path | None) -> str:
     """A second run adds to the first one's report."""
-    header = Table("", _COLUMNS, []).as_csv()
+    header = Table("", Row._fields, []).as_csv()
     if not path or not path.exists():
         return header
     text = path.read_bytes().decode(errors="replace") if path.is_file() else ""

@@ -21,6 +21,6 @@ def run(options: argparse.Namespace) -> int:
     model = keywords.pop("model")  # The file is only read and placed, which needs no model's scale.
     placed = upscale_file(options.target, options.guide, **keywords)
     print(f"{options.target}: {placed.verdict}")
-    table = self_check(placed, options.scale, model, options.degradation)
+    table = self_check(placed, options.scale, model, options.degradation, options.precision)
     Console().print(table.for_screen())
     return 0

@@ -34,6 +34,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
     add("--degradation", help="in place of the protocol's")
     add("--align", choices=["auto", "none"], help="in place of the protocol's")
     add("--noise", type=arguments.noise, help="what models are told: a deviation, or 'auto'")
+    arguments.declare_precision(add, default=None)
     add(
         "--sweep",
         action="append",
@@ -50,13 +51,17 @@ def declare(parser: argparse.ArgumentParser) -> None:
     add("--sweep-plot", type=Path, metavar="PNG")
     add("--save-inputs", type=Path, metavar="DIR", help="write the models' inputs, for other tools")
     add("--overwrite", action="store_true", help="replace outputs that exist")
+    arguments.declare_processes(parser)
 
 
 def run(options: argparse.Namespace) -> int:
+    from guided_sr import sharing
     from guided_sr.cli.report import Report
 
+    runtime.join_processes(options)
     runtime.cache_compilations()
     report = Report(options)
-    report.show()
-    report.write()
+    if sharing.leads():
+        report.show()
+        report.write()
     return 0

@@ -7,6 +7,7 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import Progress
 
+from guided_sr import sharing
 from guided_sr.data.dataset import Dataset
 from guided_sr.degradation import Degradation
 from guided_sr.errors import InputError
@@ -36,18 +37,23 @@ class Report:
         ]
         self.dataset = Dataset(options.dataset, options.data_dir, options.split, options.subset)
         self.protocol = protocols.named(options.protocol or self.dataset.protocol).changed(
-            degradation=options.degradation, align=options.align, noise=options.noise
+            degradation=options.degradation,
+            align=options.align,
+            noise=options.noise,
+            precision=options.precision,
         )
         self.figure_index = self._index_of(options.figure_image) if options.figure_image else 0
 
         with Progress(console=Console(stderr=True), transient=True) as bar:
-            task = bar.add_task("scoring", total=len(self.dataset) * (1 + len(stresses)))
+            images = len(sharing.own_share(range(len(self.dataset))))
+            task = bar.add_task("scoring", total=images * (1 + len(stresses)))
             run = partial(
                 evaluate,
                 dataset=self.dataset,
                 scale=options.scale,
                 protocol=self.protocol,
                 unit=options.unit,
+                across_processes=True,
                 on_image=partial(bar.advance, task),
             )
             self.results = run(self.methods)
@@ -66,15 +72,14 @@ class Report:
     def write(self) -> None:
         """Write the files that were asked for."""
         options = self.options
-        texts = {
-            options.json: to_json(self.results, self.sweeps, self.asked or ["bicubic"]),
-            options.csv: self.tables[0].as_csv(),
-            options.markdown: "\n".join(table.as_markdown() for table in self.tables),
-            options.latex: "\n".join(table.as_latex() for table in self.tables),
-        }
-        for path, text in texts.items():
-            if path:
-                write_text(path, text)
+        if options.json:
+            write_text(options.json, to_json(self.results, self.sweeps, self.asked or ["bicubic"]))
+        if options.csv:
+            write_text(options.csv, self.tables[0].as_csv())
+        if options.markdown:
+            write_text(options.markdown, "\n".join(table.as_markdown() for table in self.tables))
+        if options.latex:
+            write_text(options.latex, "\n".join(table.as_latex() for table in self.tables))
         if options.save_inputs:
             for index in range(len(self.dataset)):
                 save_inputs(self._case(index), options.save_inputs)

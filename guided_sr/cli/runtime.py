@@ -1,9 +1,13 @@
 """Process-wide JAX settings, which a command may make and a library must not."""
 
+import argparse
 import math
 import os
 
 from guided_sr.cache import cache_folder
+from guided_sr.errors import InputError
+
+_BY_HAND = "Give all of --coordinator HOST:PORT, --processes N and --process-id, from 0 to N - 1."
 
 
 def cache_compilations() -> None:
@@ -23,7 +27,31 @@ def split_cpu(batch_size: int) -> None:
     import jax
 
     chosen = "xla_force_host_platform_device_count" in os.environ.get("XLA_FLAGS", "")
-    if not chosen and jax.config.values["jax_num_cpu_devices"] < 0:
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        devices = max(math.gcd(batch_size, count) for count in range(1, (cores or 1) + 1))
-        jax.config.update("jax_num_cpu_devices", devices)
+    # Every process must have as many devices as the next, and hosts differ.
+    if chosen or jax.config.values["jax_num_cpu_devices"] >= 0 or jax.distributed.is_initialized():
+        return
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    devices = max(math.gcd(batch_size, count) for count in range(1, (cores or 1) + 1))
+    jax.config.update("jax_num_cpu_devices", devices)
+
+
+def join_processes(options: argparse.Namespace) -> None:
+    """Start `jax.distributed`, only if asked: it opens a port, and may probe for a cluster."""
+    by_hand = options.coordinator, options.processes, options.process_id
+    if not options.distributed and by_hand == (None, None, None):
+        return
+    import jax
+
+    if by_hand == (None, None, None):
+        try:
+            jax.distributed.initialize()
+        except ValueError as error:
+            raise InputError(f"--distributed found no cluster ({error}). {_BY_HAND}") from error
+    elif None in by_hand or not 0 <= options.process_id < options.processes:
+        raise InputError(_BY_HAND)
+    else:
+        jax.distributed.initialize(
+            *by_hand,
+            coordinator_bind_address=options.coordinator,
+            cluster_detection_method="deactivate",
+        )

@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Iterator
 from pathlib import Path
 
-from guided_sr.cli import runtime
+from guided_sr.cli import arguments, runtime
 from guided_sr.errors import ConfigError
 
 _PREFIX = "--config."
@@ -16,6 +16,8 @@ def declare(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--workdir", type=Path, help="for checkpoints, logs and weights (default: runs/CONFIG)"
     )
+    parser.add_argument("--profile", action="store_true", help="trace ten steps, for TensorBoard")
+    arguments.declare_processes(parser)
 
 
 def run(options: argparse.Namespace) -> int:
@@ -25,14 +27,16 @@ def run(options: argparse.Namespace) -> int:
     config = load_config(options.config)
     for key, text in _settings(options.overrides):
         override(config, key, text)
+    runtime.join_processes(options)
     runtime.cache_compilations()
     runtime.split_cpu(config.batch_size)
-    train(config, options.workdir or Path("runs", Path(options.config).stem))
+    workdir = options.workdir or Path("runs", Path(options.config).stem)
+    train(config, workdir, profile=options.profile)
     return 0
 
 
-def _settings(arguments: list[str]) -> Iterator[tuple[str, str]]:
-    remaining = iter(arguments)
+def _settings(words: list[str]) -> Iterator[tuple[str, str]]:
+    remaining = iter(words)
     for argument in remaining:
         key, equals, text = argument.partition("=")
         value = text if equals else next(remaining, None)

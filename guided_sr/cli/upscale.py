@@ -22,6 +22,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("folders").add_argument
     add("--format", default="tif", choices=["tif", "png", "npy", "csv"], help="(default: tif)")
     add("--report", type=Path, metavar="CSV", help="gains a line for each file")
+    arguments.declare_processes(parser)
 
 
 def run(options: argparse.Namespace) -> int:
@@ -32,9 +33,11 @@ def run(options: argparse.Namespace) -> int:
     keywords = arguments.pair_keywords(options)
     keywords |= {"scale": options.scale, "fill_holes": options.fill_holes}
     if options.target.is_dir():
+        runtime.join_processes(options)
         return upscale_folder(options, keywords)
-    if options.report:
-        raise InputError(f"--report is for folders, and {options.target} is none.")
+    for name in ("report", "distributed", "coordinator"):
+        if getattr(options, name):
+            raise InputError(f"--{name} is for folders, and {options.target} is none.")
     outputs = (options.output, options.preview, options.save_alignment)
     check_outputs(outputs, (options.target, options.guide), overwrite=options.overwrite)
     if options.preview:

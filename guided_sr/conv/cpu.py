@@ -4,13 +4,13 @@ Every method is made of forward convolutions and matrix products. XLA's own conv
 lose their fast kernels inside a loop, and then run 15 to 40 times slower.
 """
 
-import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from guided_sr.conv import direct, thin, winograd
 
 _THIN_CHANNELS = 4
 _WINOGRAD_CHANNELS = 32
+_SHARED_PIXELS = 10_000  # A smaller image is done before a second thread wakes.
 
 
 def forward(
@@ -19,8 +19,10 @@ def forward(
     rows, _, inputs, outputs = kernel.shape
     if outputs <= _THIN_CHANNELS < inputs:
         return thin.forward(image, kernel)
-    if _suits_winograd(rows, inputs, outputs):
+    if _suits_winograd(image, rows, outputs):
         return winograd.forward(image, kernel)
+    if inputs < _WINOGRAD_CHANNELS and image.shape[1] * image.shape[2] > _SHARED_PIXELS:
+        return thin.widen(image, kernel)
     return direct.forward(image, kernel)
 
 
@@ -28,13 +30,14 @@ def kernel_gradient(
     image: Float[Array, "n h w i"], cotangent: Float[Array, "n h w o"], *, window: tuple[int, int]
 ) -> Float[Array, "r c i o"]:
     inputs, outputs = image.shape[-1], cotangent.shape[-1]
-    if _suits_winograd(window[0], inputs, outputs):
-        return winograd.kernel_gradient(image, cotangent, window[1])
+    if _suits_winograd(image, window[0], outputs):
+        return winograd.kernel_gradient(image, cotangent, window)
     if outputs < inputs:
-        swapped = kernel_gradient(cotangent, image, window=window)
-        return jnp.flip(swapped, (0, 1)).swapaxes(2, 3)
+        return direct.adjoint_kernel(kernel_gradient(cotangent, image, window=window))
     return thin.kernel_gradient(image, cotangent, window)
 
 
-def _suits_winograd(rows: int, inputs: int, outputs: int) -> bool:
-    return rows == 3 and min(inputs, outputs) >= _WINOGRAD_CHANNELS
+def _suits_winograd(image: Array, rows: int, outputs: int) -> bool:
+    wide = min(image.shape[-1], outputs) >= _WINOGRAD_CHANNELS
+    # It costs a digit, which 16-bit floats cannot spare.
+    return wide and 1 < rows <= winograd.MAX_TAPS and image.dtype.itemsize >= 4

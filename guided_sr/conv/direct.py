@@ -1,6 +1,7 @@
 """XLA's own convolution: the method for accelerators, and the definition for the others."""
 
 import jax
+import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Float
 
@@ -23,6 +24,24 @@ def forward(
         dimension_numbers=CHANNELS_LAST,
         precision=precision,
     )
+
+
+def spaced(image: Float[Array, "n h w i"], columns: int) -> Float[Array, "n h wider i"]:
+    """End each row with enough zeros that a kernel of `columns` cannot reach the next."""
+    return jnp.pad(image, ((0, 0), (0, 0), (0, columns // 2), (0, 0)))
+
+
+def end_to_end(
+    rows: Float[Array, "n h w i"], kernel: Float[Array, "c i o"]
+) -> Float[Array, "n h w o"]:
+    """Convolve `spaced` rows as one long row, since XLA shares only those among threads."""
+    line = forward(rows.reshape(1, 1, -1, rows.shape[-1]), kernel[None])
+    return line.reshape(*rows.shape[:3], -1)
+
+
+def adjoint_kernel(kernel: Float[Array, "r c i o"]) -> Float[Array, "r c o i"]:
+    """Return the kernel whose convolution is the transpose of this one's."""
+    return jnp.flip(kernel, (0, 1)).swapaxes(2, 3)
 
 
 def kernel_gradient(

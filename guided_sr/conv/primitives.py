@@ -18,6 +18,7 @@ from jax.interpreters import ad, batching, mlir
 from jaxtyping import Array, Float
 
 from guided_sr.conv import cpu, direct
+from guided_sr.conv.direct import adjoint_kernel
 from guided_sr.errors import InputError
 
 
@@ -40,11 +41,6 @@ def conv(
     image, kernel = image + _zero_like(kernel), kernel + _zero_like(image)
     flat = _conv_p.bind(image.reshape(-1, *image.shape[-3:]), kernel, precision=precision)
     return flat.reshape(*image.shape[:-1], kernel.shape[-1])
-
-
-def adjoint_kernel(kernel: Float[Array, "r c i o"]) -> Float[Array, "r c o i"]:
-    """Return the kernel whose convolution is the transpose of this one's."""
-    return jnp.flip(kernel, (0, 1)).swapaxes(2, 3)
 
 
 def _zero_like(array: Array) -> Array:

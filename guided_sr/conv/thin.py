@@ -8,6 +8,8 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Float
 
+from guided_sr.conv import direct
+
 
 def forward(
     image: Float[Array, "n h w i"], kernel: Float[Array, "r c i o"]
@@ -21,6 +23,17 @@ def forward(
         first, *others = (_shifted(planes[tap], tap - size // 2, axis) for tap in range(size))
         planes = lax.optimization_barrier(sum(others, first))
     return jnp.moveaxis(planes, 0, -1)
+
+
+def widen(
+    image: Float[Array, "n h w i"], kernel: Float[Array, "r c i o"]
+) -> Float[Array, "n h w o"]:
+    """Convolve from few channels: stack the rows that the kernel spans, and slide along them."""
+    rows, columns, _, outputs = kernel.shape
+    spaced = direct.spaced(lax.optimization_barrier(image), columns)
+    stacked = jnp.concatenate([_shifted(spaced, tap - rows // 2, 1) for tap in range(rows)], -1)
+    row_kernel = kernel.swapaxes(0, 1).reshape(columns, -1, outputs)
+    return direct.end_to_end(stacked, row_kernel)[:, :, : image.shape[2]]
 
 
 def kernel_gradient(

@@ -1,7 +1,7 @@
-"""Wide 3-row convolutions with half the multiplications: Winograd's F(4, 3), down the rows only.
+"""Wide convolutions with half the multiplications or fewer: Winograd's method, down the rows.
 
-Four output rows come from six one-row convolutions of mixed input rows. The two-dimensional form
-saves more multiplications, but its transforms cost XLA more than they save.
+Four output rows come from a few one-row convolutions of mixed input rows. The
+two-dimensional form saves more multiplications, but its transforms cost XLA more than they save.
 """
 
 from collections.abc import Sequence
@@ -13,49 +13,49 @@ from jaxtyping import Array, Float
 
 from guided_sr.conv import direct
 
-_POINTS = np.array([0, 2 / 3, -2 / 3, 3 / 2, -3 / 2])  # Reciprocal pairs keep rounding errors low.
+MAX_TAPS = 7
+"""Taller kernels would lose too many digits."""
+
 _GROUP = 4
 
 
-def _evaluation(terms: int) -> np.ndarray:
-    """The matrix that evaluates a polynomial at the points and at infinity."""
-    return np.vstack([np.vander(_POINTS, terms, increasing=True), np.eye(terms)[-1]])
-
-
-_KERNEL_MIX = _evaluation(3)
-_OUTPUT_MIX = _evaluation(_GROUP)
-_INPUT_MIX = np.linalg.inv(_evaluation(_GROUP + 2)).T.round(12)
-
-
 def forward(
-    image: Float[Array, "n h w i"], kernel: Float[Array, "3 c i o"]
+    image: Float[Array, "n h w i"], kernel: Float[Array, "r c i o"]
 ) -> Float[Array, "n h w o"]:
-    batch, height, width, _ = image.shape
-    kernels = _mix(_KERNEL_MIX, list(kernel))
-    products = [
-        direct.forward(rows, row_kernel[None])
-        for rows, row_kernel in zip(_input_rows(image), kernels, strict=True)
-    ]
-    weights = _OUTPUT_MIX.astype(image.dtype)[:, :, None, None]
+    (batch, height, width, _), (taps, columns, _, outputs) = image.shape, kernel.shape
+    kernels = _mix(_evaluation(taps, taps), list(kernel))
+    rows = _input_rows(direct.spaced(image, columns), taps)
+    products = [direct.end_to_end(*pair) for pair in zip(rows, kernels, strict=True)]
+    weights = _evaluation(_GROUP, taps).astype(image.dtype)[:, :, None, None]
     groups = sum(
-        weight * product[:, :, None]
+        weight * product[:, :, None, :width]
         for weight, product in zip(weights, lax.optimization_barrier(products), strict=True)
     )
-    return jnp.reshape(groups, (batch, -1, width, kernel.shape[-1]))[:, :height]
+    return jnp.reshape(groups, (batch, -1, width, outputs))[:, :height]
 
 
 def kernel_gradient(
-    image: Float[Array, "n h w i"], cotangent: Float[Array, "n h w o"], columns: int
-) -> Float[Array, "3 c i o"]:
+    image: Float[Array, "n h w i"], cotangent: Float[Array, "n h w o"], window: tuple[int, int]
+) -> Float[Array, "r c i o"]:
+    taps, columns = window
     # With zeros between the rows, a shift along a row is a shift of the flattened image.
     gaps = ((0, 0), (0, 0), (columns // 2, columns // 2), (0, 0))
-    groups = _grouped(jnp.pad(cotangent, gaps), before=0, extra=0)
-    cotangents = _mix(_OUTPUT_MIX, [groups[:, :, row] for row in range(_GROUP)])
+    cotangents = _mix(_evaluation(_GROUP, taps), _grouped(jnp.pad(cotangent, gaps), reach=0))
     gradients = [
         _row_gradient(rows, mixed, columns)
-        for rows, mixed in zip(_input_rows(jnp.pad(image, gaps)), cotangents, strict=True)
+        for rows, mixed in zip(_input_rows(jnp.pad(image, gaps), taps), cotangents, strict=True)
     ]
-    return jnp.stack(_mix(_KERNEL_MIX.T, gradients))
+    return jnp.stack(_mix(_evaluation(taps, taps).T, gradients))
+
+
+def _evaluation(terms: int, taps: int) -> np.ndarray:
+    """The matrix that evaluates a polynomial at the points of F(4, taps).
+
+    They are the tangents of evenly spaced angles, infinity among them, which round the least.
+    """
+    count, powers = _GROUP + taps - 1, np.arange(terms)
+    angles = np.pi * np.arange(count)[:, None] / count
+    return np.sin(angles) ** powers * np.cos(angles) ** powers[::-1]
 
 
 def _row_gradient(rows: Array, cotangent: Array, columns: int) -> Float[Array, "c i o"]:
@@ -67,22 +67,25 @@ def _row_gradient(rows: Array, cotangent: Array, columns: int) -> Float[Array, "
     return jnp.stack([transposed @ cotangent[tap:][:pixels] for tap in reversed(range(columns))])
 
 
-def _input_rows(image: Array) -> list[Array]:
-    groups = _grouped(image, before=1, extra=1)
-    own = [groups[:, :-1, row] for row in range(_GROUP)]
-    return _mix(_INPUT_MIX, [*own, groups[:, 1:, 0], groups[:, 1:, 1]])
+def _input_rows(image: Array, taps: int) -> list[Array]:
+    interpolation = np.linalg.inv(_evaluation(_GROUP + taps - 1, taps))
+    return _mix(interpolation.T, _grouped(image, reach=taps // 2))
 
 
-def _grouped(image: Array, *, before: int, extra: int) -> Float[Array, "n groups 4 w c"]:
+def _grouped(image: Array, *, reach: int) -> list[Float[Array, "n groups w c"]]:
+    """Return the first row of every group, the second, and so on, from `reach` rows outside it."""
     batch, height, width, channels = image.shape
-    after = -height % _GROUP + extra * _GROUP - before
-    padded = jnp.pad(image, ((0, 0), (before, after), (0, 0), (0, 0)))
-    return padded.reshape(batch, -1, _GROUP, width, channels)
+    count, extra = -(-height // _GROUP), -(-2 * reach // _GROUP)
+    after = (count + extra) * _GROUP - height - reach
+    padded = jnp.pad(image, ((0, 0), (reach, after), (0, 0), (0, 0)))
+    groups = padded.reshape(batch, -1, _GROUP, width, channels)
+    places = (divmod(row, _GROUP) for row in range(_GROUP + 2 * reach))
+    return [groups[:, first : first + count, row] for first, row in places]
 
 
 def _mix(matrix: np.ndarray, terms: Sequence[Array]) -> list[Array]:
     """Multiply by a small constant matrix, in a form that XLA fuses and that skips its zeros."""
     return [
         jnp.asarray(sum(float(w) * term for w, term in zip(row, terms, strict=True) if w))
-        for row in matrix
+        for row in matrix.round(12)
     ]

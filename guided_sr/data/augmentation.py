@@ -6,8 +6,11 @@ import numpy as np
 from scipy import ndimage
 
 from guided_sr.colour import GAMMA, LUMA
-from guided_sr.data import corruptions
+from guided_sr.data import corruptions, shapes
 from guided_sr.degradation import Degradation
+
+# With no antialiasing, a target is the hardest to tell from an `area` one, so it comes up twice.
+_OTHER_SENSORS = ("bicubic", "gaussian", "bilinear", "bilinear")
 
 
 @dataclass(frozen=True)
@@ -18,6 +21,10 @@ class Augmentation:
     transpose: bool = True
     rescale: float = 0.0
     """The patch is cut up to twice as large, or a little smaller, and resized."""
+    magnify: float = 0.0
+    """The patch is cut as small as half its size, and enlarged."""
+    as_heat: float = 0.0
+    """A depth target becomes a thermal one: each depth gets a temperature, which paint sways."""
     invert: float = 0.0
     """The target is negated."""
     remix: float = 0.0
@@ -49,6 +56,8 @@ class Augmentation:
         self, target: np.ndarray, guide: np.ndarray, rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
         """Vary a target of one band in about 0..1, and its RGB guide."""
+        if rng.random() < self.as_heat:
+            target = _as_heat(target, guide, rng)
         if rng.random() < self.from_photo:
             chosen, *others = rng.permutation(3)
             target = guide[..., [chosen]] ** rng.uniform(1, GAMMA)
@@ -70,6 +79,14 @@ class Augmentation:
             target, guide = target.swapaxes(0, 1), guide.swapaxes(0, 1)
         return target, guide
 
+    def zoom(self, rng: np.random.Generator) -> np.ndarray:
+        """Return how many times the patch's height and width are to be cut from the image."""
+        draw = rng.random()
+        if draw >= self.rescale + self.magnify:
+            return np.ones(2)
+        octaves = rng.uniform(-0.2, 0.8) if draw < self.rescale else rng.uniform(-1, -0.2)
+        return 2 ** (octaves + rng.uniform(-0.2, 0.2, 2))
+
     def measure(
         self, truth: np.ndarray, degradation: Degradation, rng: np.random.Generator
     ) -> tuple[np.ndarray, float]:
@@ -77,7 +94,7 @@ class Augmentation:
         target = degradation.on_host(truth)
         by_default = degradation.kind == "area"
         if by_default and rng.random() < self.other_sensor:
-            other = Degradation(rng.choice(["bicubic", "gaussian", "bilinear"]), degradation.scale)
+            other = Degradation(rng.choice(_OTHER_SENSORS), degradation.scale)
             target += min(rng.uniform(0.3, 2), 1) * (other.on_host(truth) - target)
         if rng.random() >= self.noise:
             return target, 0.0
@@ -99,3 +116,16 @@ class Augmentation:
         if rng.random() < self.dark_guide:
             guide = corruptions.darken(guide, rng, float(10 ** rng.uniform(-2, 0)))
         return np.broadcast_to(guide, (*guide.shape[:2], 3))
+
+
+def _as_heat(depth: np.ndarray, guide: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    def clouds(grain: float) -> np.ndarray:
+        return shapes.clouds(rng, depth.shape[:2], grain)[..., None]
+
+    grey = guide.mean(axis=-1, keepdims=True)
+    warmth = np.sin(rng.uniform(5, 25) * depth + rng.uniform(0, 7))
+    warmth += (grey - grey.mean()) * rng.uniform(0, 1.5) * (rng.normal() + clouds(8))
+    warmth += rng.uniform(0, 0.1) * clouds(rng.uniform(1, 5))
+    lens = rng.uniform(0.6, 2)
+    heat = ndimage.gaussian_filter(warmth, (lens, lens, 0)) + rng.uniform(0, 0.015) * clouds(0.3)
+    return 0.5 + 0.25 * heat

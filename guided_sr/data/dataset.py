@@ -41,6 +41,11 @@ class Dataset:
         self.fingerprint, self.protocol = builder.fingerprint, builder.protocol
         self._records = builder.records()
         self._decoded = lru_cache(CACHED_PAIRS)(lambda index: decode(self._records[index]))
+        self._arguments = name, root, split, subset, align
+
+    def __reduce__(self) -> tuple:
+        """A worker process opens the dataset for itself."""
+        return Dataset, self._arguments
 
     def __len__(self) -> int:
         return len(self._records)

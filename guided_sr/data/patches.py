@@ -49,15 +49,17 @@ class Sampler:
     seed: int
 
     def batches(
-        self, start: int, stop: int, process: int = 0, processes: int = 1
+        self, start: int, stop: int, process: int = 0, processes: int = 1, *, workers: int = 0
     ) -> Iterator[Batch]:
-        """Yield one process's share of the batch of each step from `start` up to `stop`."""
+        """Yield one process's share of the batch of each step from `start` up to `stop`.
+
+        They are made ahead by a thread, or by that many `workers`, which are processes.
+        """
         patches = grain.MapDataset.range(stop * self.batch_size).seed(self.seed)
         share = patches.random_map(self._patch)[start * self.batch_size + process :: processes]
         batches = share.batch(self.batch_size // processes, batch_fn=_stacked)
-        return iter(
-            batches.to_iter_dataset(grain.ReadOptions(num_threads=1, prefetch_buffer_size=8))
-        )
+        ahead = batches.to_iter_dataset(grain.ReadOptions(num_threads=1, prefetch_buffer_size=16))
+        return iter(ahead.mp_prefetch(grain.MultiprocessingOptions(workers)) if workers else ahead)
 
     def check_sizes(self) -> None:
         """Refuse at the start an image that would stop the run later."""
@@ -80,9 +82,9 @@ class Sampler:
         weights = np.array([source.weight for source in self.sources])
         dataset, _, augmentation = self.sources[rng.choice(len(weights), p=weights / weights.sum())]
         pair = _choose(dataset, index, rng)
-        truth, guide = self._cut(pair, rng, rescale=rng.random() < augmentation.rescale)
+        truth, guide = self._cut(pair, augmentation.zoom(rng), rng)
         if rng.random() < augmentation.wrong_guide:
-            _, guide = self._cut(_choose(dataset, index, rng), rng, rescale=False)
+            _, guide = self._cut(_choose(dataset, index, rng), np.ones(2), rng)
         truth, guide = augmentation(truth, np.broadcast_to(guide, (*guide.shape[:2], 3)), rng)
         degradation = self.degradations[index // self.batch_size % len(self.degradations)]
         target, noise = augmentation.measure(truth, degradation, rng)
@@ -90,15 +92,13 @@ class Sampler:
         return Batch(observation, truth, np.array(rng.random()))
 
     def _cut(
-        self, pair: Pair, rng: np.random.Generator, *, rescale: bool
+        self, pair: Pair, zoom: np.ndarray, rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return a random window of one band, in the unit range, and of the guide."""
         self._check_size(pair)
         *sides, bands = pair.target.shape
-        shape = np.array([self.size, self.size])
-        if rescale:
-            factors = 2 ** (rng.uniform(-0.2, 0.8) + rng.uniform(-0.2, 0.2, 2))
-            shape = np.minimum(np.ceil(shape * factors / 8).astype(int) * 8, sides)
+        # In steps of 8 pixels, the resizing matrices are few enough to stay cached.
+        shape = np.minimum(self.size + np.ceil(self.size * (zoom - 1) / 8).astype(int) * 8, sides)
         patch = pair.cropped(*rng.integers(sides - shape + 1), *shape)
         truth = pair.in_unit_range(patch.target[..., [rng.integers(bands)]])
         size = (self.size, self.size)

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Sequence
 
+from guided_sr import sharing
 from guided_sr.data.dataset import Dataset
 from guided_sr.errors import InputError
 from guided_sr.evaluation import protocols
 from guided_sr.evaluation.cases import Stress, make_case
 from guided_sr.evaluation.methods import Method, ModelMethod, scored
-from guided_sr.evaluation.results import Result
+from guided_sr.evaluation.results import Result, Scores
 from guided_sr.evaluation.scores import score
 
 
@@ -19,6 +20,7 @@ def evaluate(
     *,
     stress: Stress | None = None,
     unit: str = "",
+    across_processes: bool = False,
     on_image: Callable[[], None] = lambda: None,
 ) -> list[Result]:
     """Return a result for each method.
@@ -30,6 +32,8 @@ def evaluate(
         protocol: By default the dataset's own.
         stress: Something that makes the job harder, which the models are not told about.
         unit: The targets' unit, where their files give none.
+        across_processes: Share the images under `jax.distributed`, where every process must then
+            make this call. They are always shared among a process's devices.
         on_image: Called after each image, for a progress bar.
     """
     if not len(dataset):
@@ -38,11 +42,17 @@ def evaluate(
     loaded = [ModelMethod(m, scale) if isinstance(m, str) else m for m in methods]
     data = dataset.name, dataset.subset, dataset.split, dataset.fingerprint
     results = [Result(m.name, m.weights, *data, scale, protocol, stress) for m in loaded]
-    for index in range(len(dataset)):
+
+    def score_image(index: int) -> tuple[str, list[Scores]]:
         case = make_case(dataset, index, scale, protocol, stress)
         if not scored(case).any():
             raise InputError(f"The image {case.truth.name} has too many holes to be reduced.")
-        for method, result in zip(loaded, results, strict=True):
-            result.images[case.truth.name] = score(method(case, protocol), case, protocol, unit)
+        scores = [score(method(case, protocol), case, protocol, unit) for method in loaded]
         on_image()
+        return case.truth.name, scores
+
+    run = sharing.everywhere if across_processes else sharing.on_devices
+    for name, scores in run(score_image, range(len(dataset))):
+        for result, row in zip(results, scores, strict=True):
+            result.images[name] = row
     return results

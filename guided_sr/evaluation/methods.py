@@ -34,6 +34,7 @@ class ModelMethod:
             degradation=protocol.degradation,
             noise=protocol.noise,
             align=protocol.align,
+            precision=protocol.precision,
         )
 
 

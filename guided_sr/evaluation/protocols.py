@@ -29,6 +29,7 @@ class Protocol:
     """Whether the measurement and the result are clipped and rounded to 8 bits."""
     pool_ssim: bool = False
     """Whether SSIM starts with the average pooling of its authors' MATLAB code."""
+    precision: str = "float32"
 
     def changed(self, **settings: Any) -> "Protocol":
         """Return a variant, whose name says how it differs. Settings of None are left alone."""

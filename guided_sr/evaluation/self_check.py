@@ -12,7 +12,7 @@ from guided_sr.resample import resize_on_host
 _MIN_SIDE = 4
 
 
-def self_check(placed: Upscaled, scale: int, model: str, kind: str) -> Table:
+def self_check(placed: Upscaled, scale: int, model: str, kind: str, precision: str) -> Table:
     """Take the measurement as the truth, and tabulate the errors of restoring a reduced copy."""
     degradation = Degradation(kind, scale)
     truth, guide = np.atleast_3d(placed.restoration.target), placed.restoration.guide
@@ -29,7 +29,15 @@ def self_check(placed: Upscaled, scale: int, model: str, kind: str) -> Table:
 
     rows: list[list[Cell]] = []
     for label, (name, photo) in runs.items():
-        values = upscale(target, photo, scale=scale, model=name, degradation=kind, align="none")
+        values = upscale(
+            target,
+            photo,
+            scale=scale,
+            model=name,
+            degradation=kind,
+            align="none",
+            precision=precision,
+        )
         error = np.abs(values - truth)
         errors = np.sqrt(np.nanmean(error**2)), np.nanmean(error), np.nanmax(error)
         rows.append([label, *(f"{value:.4g}" for value in errors)])

@@ -1,7 +1,5 @@
 """`upscale_file`: from a camera's or a satellite's files to a result that can be saved."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -9,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from guided_sr.errors import InputError
+from guided_sr.errors import InputError, naming
 from guided_sr.inference.grid import whole_scale
-from guided_sr.inference.inputs import as_guide, as_target, read_guide, white_level
+from guided_sr.inference.inputs import as_target, raster_as_guide, read_guide
 from guided_sr.inference.maps import MapBlocks
 from guided_sr.inference.restoration import Restoration
 from guided_sr.inference.settings import Settings
@@ -52,7 +50,7 @@ def upscale_file(
     by_hand = native_size or emissivity or reflected is not None or settings.prior(1)
     if header and not by_hand and (guide_header or not guide_path):
         guide = (guide_path, guide_header) if guide_path and guide_header else None
-        with _naming(inputs):
+        with naming(*inputs):
             blocks = MapBlocks((path, header), guide, settings, nodata)
         header = header if nodata is None else replace(header, nodata=nodata)
         return Upscaled.of_blocks(blocks, header, inputs)
@@ -60,7 +58,7 @@ def upscale_file(
     raster = read_measurement(path, emissivity=emissivity, reflected=reflected)
     raster = with_nodata(raster, nodata)
     photo = read_guide(guide_path) if guide_path else None
-    with _naming(inputs):
+    with naming(*inputs):
         target = as_target(raster.values)
         if native_size:
             target = _at_native_size(target, native_size)
@@ -74,7 +72,7 @@ def _with_own_photo(
 ) -> Upscaled:
     assert raster.embedded
     stored, view, shift = raster.embedded
-    photo = as_guide(stored.values / white_level(stored))
+    photo = raster_as_guide(stored)
     if settings.align == "none":
         view = shift = None
     view, shift = settings.field_of_view or view or 1.0, settings.shift or shift
@@ -83,12 +81,7 @@ def _with_own_photo(
     if photo[::4, ::4].std(axis=(0, 1)).max() < _BLANK:
         verdict = "photo is blank, not used"
         return Upscaled.of(Restoration(target, None, settings), raster, inputs, verdict)
-    restoration = Restoration(target, photo, settings)
-    # A camera's own figures are often tens of pixels off, so they are no reason to trust a photo.
-    if restoration.alignment and restoration.alignment.verdict == "no match":
-        restoration.guide = None
-        return Upscaled.of(restoration, raster, inputs, "photo does not match, not used")
-    return Upscaled.of(restoration, raster, inputs)
+    return Upscaled.of(Restoration(target, photo, settings), raster, inputs)
 
 
 def _at_native_size(target: np.ndarray, size: tuple[int, int]) -> np.ndarray:
@@ -97,12 +90,3 @@ def _at_native_size(target: np.ndarray, size: tuple[int, int]) -> np.ndarray:
         stored = f"{target.shape[1]}x{target.shape[0]}"
         raise InputError(f"The native size {width}x{height} must fit within the stored {stored}.")
     return resize_on_host(target, (height, width), kernel="area")
-
-
-@contextmanager
-def _naming(inputs: tuple[Path, ...]) -> Iterator[None]:
-    """Add the files' names to a complaint about their arrays."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{' with '.join(map(str, inputs))}: {error}") from error

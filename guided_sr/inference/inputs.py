@@ -7,8 +7,9 @@ import numpy as np
 from jaxtyping import Float
 from numpy.typing import ArrayLike
 
-from guided_sr.errors import InputError
+from guided_sr.errors import InputError, naming
 from guided_sr.io import Raster, read_image
+from guided_sr.tracing import refuse_tracers
 
 _ROUNDING = 0.25  # Resized photos overshoot 0..1 by less than this.
 
@@ -34,8 +35,7 @@ def as_guide(guide: ArrayLike) -> Float[np.ndarray, "H W channels"]:
     stored = stored[..., :3] if stored.shape[-1] > 2 else stored[..., :1]
     values = stored.astype(np.float32, copy=False)
     if stored.dtype.kind in "iu":
-        # Wider types seldom use their range: a 12-bit camera fills a sixteenth of it.
-        return np.maximum(values, 0) / np.float32(max(stored.max(), 255))
+        return np.maximum(values, 0) / np.float32(white_level(stored, counts=True))
     if not np.isfinite(values).all():
         known = np.ma.masked_invalid(values)
         values = np.where(known.mask, known.mean(axis=(0, 1)).filled(0), values).astype(np.float32)
@@ -50,26 +50,28 @@ def as_guide(guide: ArrayLike) -> Float[np.ndarray, "H W channels"]:
 def read_guide(path: Path) -> Float[np.ndarray, "H W channels"]:
     """Read a file as grey or RGB in 0..1."""
     raster = read_image(path)
-    try:
-        return as_guide(np.divide(raster.values, white_level(raster), out=raster.values))
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
+    with naming(path):
+        return raster_as_guide(raster)
 
 
-def white_level(photo: Raster) -> float:
-    """The divisor that brings a file's values to 0..1. Deep files seldom use their range."""
-    brightest = float(np.nanmax(photo.values, initial=0))
-    if photo.peak and not photo.scales:
+def raster_as_guide(photo: Raster) -> Float[np.ndarray, "H W channels"]:
+    """Return a file's values as grey or RGB in 0..1. They are divided in place, to save memory."""
+    return as_guide(
+        np.divide(photo.values, white_level(photo.values, photo.counts), out=photo.values)
+    )
+
+
+def white_level(values: np.ndarray, counts: bool) -> float:
+    """The divisor that brings a photo to 0..1. Deep integer types seldom use their range."""
+    brightest = float(np.nanmax(values, initial=0))
+    if counts:
         return max(brightest, 255)
     return brightest if brightest > 1 + _ROUNDING else 1
 
 
 def _as_image(array: ArrayLike, role: str) -> np.ndarray:
-    if isinstance(array, jax.core.Tracer):
-        raise InputError(
-            "`upscale` works on the host, so it cannot run under jit, vmap or grad. There, call "
-            "`model.apply(model.params, observation)` on a model from `guided_sr.load_model`."
-        )
+    pure = "call `model.apply(model.params, observation)` on a model from `guided_sr.load_model`"
+    refuse_tracers(array, use=pure)
     image = np.asarray(array)
     if not (image.dtype.kind in "biu" or jax.dtypes.issubdtype(image.dtype, np.floating)):
         raise InputError(f"The {role} must be an array of real numbers, not of {image.dtype}.")

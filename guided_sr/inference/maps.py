@@ -44,7 +44,8 @@ class MapBlocks:
         if guide:
             height, width = np.minimum(self.shape, _OVERVIEW)
             overview = self.grid.moved(across=self.shape[1] / width, down=self.shape[0] / height)
-            self._white = white_level(self._guide_on(overview, (height, width)))
+            photo = self._guide_on(overview, (height, width))
+            self._white = white_level(photo.values, photo.counts)
 
     def restoration(self, window: gdal.Window) -> tuple[Restoration, gdal.Window]:
         """Set up a block with its halo, and return where in that the block itself lies."""

@@ -11,7 +11,7 @@ from guided_sr.consistency import right_inverse
 from guided_sr.degradation import Degradation, reduction_matrix
 from guided_sr.errors import InputError, WeightsError
 from guided_sr.inference.grid import MAX_RATIO, Shape
-from guided_sr.inference.tiling import MAX_TILE, run_in_tiles
+from guided_sr.inference.tiling import Tiling
 from guided_sr.models import registry
 from guided_sr.models.baselines import Bicubic
 from guided_sr.models.model import Model
@@ -30,7 +30,7 @@ class Plan:
     passes: tuple[Model, ...]
     kind: str
     output: Shape
-    tile: int
+    tiling: Tiling
     spans: tuple[Span, Span] = (WHOLE, WHOLE)
     """The part of the target's extent that the guide and the output cover, down and across."""
 
@@ -52,7 +52,7 @@ class Plan:
             degradation = Degradation(self.kind, model.network.scale)
             shape = (len(values) * degradation.scale, values.shape[1] * degradation.scale)
             photo = None if guide is None else self.on_target(guide, shape)
-            values = run_in_tiles(model, values, photo, degradation, noise, self.tile)
+            values = self.tiling(model, values, photo, degradation, noise)
             if noise.any():  # From here on, the measurement is what is left without its noise.
                 target, noise = degradation.on_host(values), 0 * noise
         if len(self.passes) == 1 and shape == self.output and self.spans == (WHOLE, WHOLE):
@@ -91,7 +91,7 @@ def plan(
     kind: str,
     target: Shape,
     output: Shape,
-    tile: int = MAX_TILE,
+    tiling: Tiling = Tiling(),  # noqa: B008
     spans: tuple[Span, Span] = (WHOLE, WHOLE),
 ) -> Plan:
     """Choose the least scale that reaches the output, after the greatest if one will not do."""
@@ -124,4 +124,4 @@ def plan(
             "The default model takes any ratio."
         )
     passes = tuple(own if name is None else load_model(name, scale) for scale in chosen)
-    return Plan(passes, kind, output, tile, spans)
+    return Plan(passes, kind, output, tiling, spans)

@@ -2,15 +2,15 @@
 
 from functools import cached_property
 
-import jax
 import numpy as np
 from jaxtyping import Float
 
 from guided_sr import holes
-from guided_sr.alignment import Alignment, Motion, align, warp
 from guided_sr.inference.grid import Shape, output_shape, same_aspect
+from guided_sr.inference.placing import place
 from guided_sr.inference.ratios import plan
-from guided_sr.inference.settings import Settings
+from guided_sr.inference.settings import Noise, Settings
+from guided_sr.inference.tiling import Tiling
 from guided_sr.noise import estimate_noise
 from guided_sr.resample import WHOLE, Span
 
@@ -20,7 +20,7 @@ class Restoration:
 
     Attributes:
         target: The measurement, with NaN where it is missing.
-        guide: The photo on the target's frame, or None.
+        guide: The photo on the target's frame; None if there is none, or if it does not match.
         alignment: What was found, or None if the guide was not searched.
         noise: The deviation that is assumed for each band, in the target's unit.
         shape: The result's height and width.
@@ -33,45 +33,22 @@ class Restoration:
         settings: Settings,
         lattice: tuple[Shape, tuple[Span, Span]] | None = None,
     ) -> None:
-        self.target, self.guide, self._fill_holes = target, guide, settings.fill_holes
+        self.target, self._fill_holes = target, settings.fill_holes
         bands = np.atleast_3d(target)
-        prior = None if guide is None else settings.prior(guide.shape[1])
-        size, view = None if guide is None else guide.shape, settings.field_of_view
-        if size and settings.motion and not view and not same_aspect(bands.shape[:2], size):
-            view = abs(settings.motion.linear)
-        self.shape, spans = lattice or (
-            output_shape(bands.shape, size, settings.scale, view),
-            (WHOLE, WHOLE),
-        )
+        self.shape, spans = lattice or (_shape(bands, guide, settings), (WHOLE, WHOLE))
+        tiling = Tiling(settings.tile, settings.share_tiles, settings.precision)
         coarse = (bands.shape[0], bands.shape[1])
-        self._plan = plan(
-            settings.model, settings.degradation, coarse, self.shape, settings.tile, spans
-        )
-        if settings.noise == "auto":
-            self.noise = np.array([estimate_noise(band) for band in np.moveaxis(bands, -1, 0)])
-        else:
-            self.noise = np.full(bands.shape[-1], float(settings.noise))
-
-        # Units are taken off in double precision, so that a large offset costs no detail.
-        valid = np.ma.masked_invalid(bands)
-        self._offset = valid.mean(axis=(0, 1), dtype=np.float64).filled(np.nan)
-        spread = np.ptp(valid, axis=(0, 1)).filled(0)
-        self._spread = np.where(spread > 0, spread, 1)
-        self._standard = ((bands - self._offset) / self._spread).astype(np.float32)
+        self._plan = plan(settings.model, settings.degradation, coarse, self.shape, tiling, spans)
+        self.noise = _noise(bands, settings.noise)
+        self._standard, self._offset, self._spread = _without_units(bands)
         self._missing = np.isnan(self._standard)
         if self._missing.any():
-            self._standard = np.asarray(jax.jit(holes.fill)(self._standard, ~self._missing))
-
-        self.alignment: Alignment | None = None
-        if guide is None:
-            return
-        if settings.align == "auto" and not settings.motion and self._plan.uses_guide:
-            # A lattice comes from georeferencing, which leaves no doubt about the field of view.
-            seen = self._plan.on_target(guide, guide.shape[:2])
-            self.alignment = align(self._standard, seen, Motion() if lattice else prior)
-            prior = self.alignment.motion if self.alignment.verdict == "moved" else prior
-        if prior:
-            self.guide = warp(guide, prior, self.shape)
+            self._standard = holes.fill(self._standard, ~self._missing)
+        self.guide, self.alignment = (
+            (None, None)
+            if guide is None
+            else place(self._standard, guide, settings, self._plan, georeferenced=bool(lattice))
+        )
 
     @cached_property
     def values(self) -> Float[np.ndarray, "H W *bands"]:
@@ -100,3 +77,25 @@ class Restoration:
             )
         )
         return self._missing.take(rows, 0, mode="clip").take(columns, 1, mode="clip")
+
+
+def _shape(target: np.ndarray, guide: np.ndarray | None, settings: Settings) -> Shape:
+    size, view = None if guide is None else guide.shape, settings.field_of_view
+    if size and settings.motion and not view and not same_aspect(target.shape[:2], size):
+        view = abs(settings.motion.linear)
+    return output_shape(target.shape, size, settings.scale, view)
+
+
+def _noise(target: np.ndarray, declared: Noise) -> Float[np.ndarray, " bands"]:
+    if declared == "auto":
+        return np.array([estimate_noise(band) for band in np.moveaxis(target, -1, 0)])
+    return np.full(target.shape[-1], float(declared))
+
+
+def _without_units(target: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Take off each band's offset and spread in double precision, so that they cost no detail."""
+    valid = np.ma.masked_invalid(target)
+    offset = valid.mean(axis=(0, 1), dtype=np.float64).filled(np.nan)
+    spread = np.ptp(valid, axis=(0, 1)).filled(0)
+    spread = np.where(spread > 0, spread, 1)
+    return ((target - offset) / spread).astype(np.float32), offset, spread

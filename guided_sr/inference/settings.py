@@ -10,6 +10,7 @@ from guided_sr.degradation import Degradation
 from guided_sr.errors import InputError
 from guided_sr.inference.ratios import ModelLike
 from guided_sr.inference.tiling import MAX_TILE
+from guided_sr.models.network import PRECISIONS
 
 ALIGN_MODES = ("auto", "metadata", "none")
 
@@ -31,8 +32,8 @@ class Settings:
     """The sensor's deviation in the target's unit, or `auto`. At 0, degrading the result gives
     back every measurement, with all models but `bicubic` and `guided_filter`."""
     align: str = "auto"
-    """`auto` places the guide by what is known and then moves it where the evidence is clear.
-    `metadata` leaves out the second step, and `none` also a camera's own figures."""
+    """`auto` places the guide by what is known, moves it where the evidence is clear, and drops it
+    if it matches nowhere. `metadata` only places it; `none` also ignores a camera's own figures."""
     field_of_view: float | None = None
     """The share of the guide's width that the target sees."""
     shift: tuple[float, float] | None = None
@@ -43,11 +44,20 @@ class Settings:
     """Whether missing pixels get smooth values instead of staying NaN."""
     tile: int = MAX_TILE
     """The longest side of a tile in output pixels. It bounds memory and leaves the result alone."""
+    share_tiles: bool = False
+    """Whether images of all sizes share a few tile shapes. A call then takes up to four times as
+    long, but a new size seldom needs a compilation."""
+    precision: str = "float32"
+    """Of the learned layers; `bfloat16` is for accelerators. The measurement is kept either way."""
 
     def __post_init__(self) -> None:
         Degradation(self.degradation, 1)
         if self.align not in ALIGN_MODES:
             raise InputError(f"align must be one of {', '.join(ALIGN_MODES)}, not {self.align!r}.")
+        if self.precision not in PRECISIONS:
+            raise InputError(
+                f"precision must be {' or '.join(PRECISIONS)}, not {self.precision!r}."
+            )
         is_number = isinstance(self.noise, Real) and 0 <= float(self.noise) < math.inf
         if not is_number and str(self.noise) != "auto":
             raise InputError(f"noise must be a number of 0 or more, or 'auto', not {self.noise!r}.")

@@ -1,101 +1,103 @@
-"""Run a model in overlapping tiles of a few fixed shapes, to bound memory and compilations."""
+"""Run a model in overlapping tiles, to bound memory and compilations."""
 
 import itertools
 import math
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Float, PyTree
+from jaxtyping import Array, Float, PyTree
 
 from guided_sr.degradation import Degradation
-from guided_sr.models.model import Model, Scene, estimate, standardisation
+from guided_sr.models.model import Model, Scene, estimate_band, standardisation
 from guided_sr.models.network import Network
-from guided_sr.observation import Observation
+from guided_sr.tiles import Span, cover
 
 MAX_TILE = 896
 """The longest side of a tile in output pixels, unless a model's halo needs more."""
 
-_BANDS_AT_ONCE = 4
-_LATTICE = 2  # Tiles start on even pixels, which keeps the hybrid model's cells in step at x2.
+_LATTICE = 2  # Below x4, tiles start on even pixels to keep the hybrid model's cells in step.
 _STRIDE_STEP = 16  # Images of similar sizes then share a tile shape.
+_SHARED_SIDES = (72, 200)  # The longest axes that two tiles of the smaller shared lengths cover.
+_MIN_SHARED_HALOS = 1.6  # On a shorter axis, the mirror image beyond a tile's far end would show.
 
 
-class _Span(NamedTuple):
-    """Along one axis, in target pixels: what a tile reads, and the part of it that is kept."""
+@dataclass(frozen=True)
+class Tiling:
+    """How an image is cut. `Settings` explains the fields."""
 
-    read: range
-    keep: range
+    longest: int = MAX_TILE
+    shared: bool = False
+    precision: str = "float32"
+
+    def __call__(
+        self,
+        model: Model,
+        target: Float[np.ndarray, "h w bands"],
+        guide: Float[np.ndarray, "H W channels"] | None,
+        degradation: Degradation,
+        noise: Float[np.ndarray, " bands"],
+    ) -> Float[np.ndarray, "H W bands"]:
+        """Return what `model.apply` would for a target with no holes."""
+        network, scale = model.network.clone(precision=self.precision), degradation.scale
+        bands = np.moveaxis(target, -1, 0)[:, None, :, :, None]
+        spans = [self._spans(size, scale, network.halo) for size in target.shape[:2]]
+        tiles = list(itertools.product(*spans))
+        scenes = [
+            standardisation(band)
+            if network.local
+            else (_survey(network, model.params, degradation, band) if len(tiles) > 1 else None)
+            for band in bands
+        ]
+        result = np.empty((len(target) * scale, target.shape[1] * scale, len(bands)), np.float32)
+        for tile in tiles:
+            rows, columns = fine = [span.scaled(scale) for span in tile]
+            black = np.zeros((len(rows.read), len(columns.read), 3), np.float32)
+            photo = black if guide is None else _cut(guide, *fine)
+            studied = _study(network, photo[None], degradation)
+            for index, (band, scene) in enumerate(zip(bands, scenes, strict=True)):
+                inputs = _cut(band[0], *tile)[None], noise[index].reshape(1, 1, 1, 1)
+                values, _ = _band(network, model.params, studied, degradation, *inputs, scene)
+                kept = np.asarray(values)[0, rows.inner, columns.inner, 0]
+                result[rows.outer, columns.outer, index] = kept
+        return result
+
+    def _spans(self, size: int, scale: int, halo: int) -> list[Span]:
+        lattice = _LATTICE if scale % 4 else 1
+        halo += -halo % _LATTICE
+        longest = max(self.longest // scale, 3 * halo)
+        shared = self.shared and size >= _MIN_SHARED_HALOS * halo
+        if size <= longest and not shared:
+            return cover(size, size, halo)
+        count = math.ceil((size - 2 * halo) / (longest - 2 * halo))
+        stride = math.ceil((size - 2 * halo) / max(count, 1))
+        length = stride + -stride % _STRIDE_STEP + 2 * halo
+        if shared:
+            length = next((side // 2 + halo for side in _SHARED_SIDES if size <= side), longest)
+        return cover(size, length if shared else min(length, size), halo, lattice)
 
 
-def run_in_tiles(
-    model: Model,
-    target: Float[np.ndarray, "h w bands"],
-    guide: Float[np.ndarray, "H W channels"] | None,
-    degradation: Degradation,
-    noise: Float[np.ndarray, " bands"],
-    tile: int = MAX_TILE,
-) -> Float[np.ndarray, "H W bands"]:
-    """Return what `model.apply` would for a target with no holes."""
-    scale, (height, width, bands) = degradation.scale, target.shape
-    spans = [_spans(size, tile // scale, model.network.halo) for size in (height, width)]
-    tiles = list(itertools.product(*spans))
-    result = np.empty((height * scale, width * scale, bands), np.float32)
-    group = math.ceil(bands / math.ceil(bands / _BANDS_AT_ONCE))
-    for first in range(0, bands, group):
-        first = min(first, bands - group)  # The last group overlaps, to keep its shape.
-        chosen = slice(first, first + group)
-        whole = Observation(target[..., chosen], None, degradation, noise=noise[chosen])
-        scene = _survey(model.network, model.params, whole) if len(tiles) > 1 else None
-        for rows, columns in tiles:
-            part = whole._replace(
-                target=whole.target[_window(rows.read, columns.read, 1)],
-                guide=None if guide is None else guide[_window(rows.read, columns.read, scale)],
-            )
-            values = np.asarray(_values(model.network, model.params, part, scene))
-            kept = _window(rows.keep, columns.keep, scale, (rows.read.start, columns.read.start))
-            result[(*_window(rows.keep, columns.keep, scale), chosen)] = values[kept]
-    return result
+def _cut(image: np.ndarray, rows: Span, columns: Span) -> np.ndarray:
+    """Return what a tile reads. Past the image's edge, that is its mirror image."""
+    reads = list(zip((rows.read, columns.read), image.shape, strict=False))
+    inside = image[tuple(slice(max(read.start, 0), read.stop) for read, _ in reads)]
+    beyond = [(max(-read.start, 0), max(read.stop - size, 0)) for read, size in reads]
+    return np.pad(inside, [*beyond, (0, 0)], "symmetric") if np.any(beyond) else inside
+
+
+_band = jax.jit(estimate_band, static_argnums=0)
 
 
 @jax.jit(static_argnums=0)
-def _values(
-    network: Network, params: PyTree, observation: Observation, scene: Scene | None
-) -> jax.Array:
-    return estimate(network, params, observation, scene, has_holes=False)[0]
+def _study(network: Network, guide: Array, degradation: Degradation) -> PyTree:
+    return network.study(guide, degradation)
 
 
 @jax.jit(static_argnums=0)
-def _survey(network: Network, params: PyTree, observation: Observation) -> Scene:
-    """The compiler drops all but the statistics, though tracing at full size is still costly."""
-    if network.local:
-        return jax.vmap(standardisation, 3)(jnp.asarray(observation.target)[None, ..., None])
-    return estimate(network, params, observation, has_holes=False)[1]
-
-
-def _spans(size: int, longest: int, halo: int) -> list[_Span]:
-    """Cover an axis with the fewest tiles. They end at its ends, so borders behave as untiled."""
-    halo += -halo % _LATTICE
-    longest = max(longest, 3 * halo)
-    if size <= longest:
-        return [_Span(range(size), range(size))]
-    count = math.ceil((size - 2 * halo) / (longest - 2 * halo))
-    stride = math.ceil((size - 2 * halo) / count)
-    stride += -stride % _STRIDE_STEP
-    length = min(stride + 2 * halo + size % _LATTICE, size)
-    starts = sorted({min(index * stride, size - length) for index in range(count)})
-    seams = [0, *(start + halo for start in starts[1:]), size]
-    return [
-        _Span(range(start, start + length), range(*seam))
-        for start, seam in zip(starts, itertools.pairwise(seams), strict=True)
-    ]
-
-
-def _window(
-    rows: range, columns: range, scale: int, origin: tuple[int, int] = (0, 0)
-) -> tuple[slice, ...]:
-    return tuple(
-        slice((span.start - zero) * scale, (span.stop - zero) * scale)
-        for span, zero in zip((rows, columns), origin, strict=True)
-    )
+def _survey(network: Network, params: PyTree, degradation: Degradation, band: Array) -> Scene:
+    """Run the network on the whole band. The compiler drops all but its statistics."""
+    _, height, width, _ = band.shape
+    black = jnp.zeros((1, height * degradation.scale, width * degradation.scale, 1))
+    studied = network.study(black, degradation)
+    return estimate_band(network, params, studied, degradation, band, jnp.zeros((1, 1, 1, 1)))[1]

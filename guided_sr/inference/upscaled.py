@@ -140,14 +140,14 @@ def _resized(target: Raster, shape: tuple[int, int], grid: Grid | None) -> Raste
 
 def _verdict(restoration: Restoration) -> str:
     found = restoration.alignment
-    if restoration.guide is None:
-        return "no photo, upscaled without a guide"
     if found is None:
-        return "photo used as placed"
+        given = restoration.guide is not None
+        return "photo used as placed" if given else "no photo, upscaled without a guide"
     pixels = found.distance * restoration.shape[1] / restoration.target.shape[1]
     return {
         "moved": f"aligned, moved {pixels:.0f} px",
         "in place": "aligned, not moved",
         "ambiguous": "photo matches, but not clearly; not moved",
-        "no match": "no clear match, photo used as placed (see --field-of-view and --shift)",
+        "no match": "photo does not match, not used (see --field-of-view, --shift and --align)",
+        "too small": "too small to align, photo used as placed",
     }[found.verdict]

@@ -22,7 +22,7 @@ def save_motion(motion: Motion, path: Path) -> None:
 
 
 def load_motion(path: str | Path) -> Motion:
-    """Read what `save_motion` wrote."""
+    """Read a saved alignment, for the `motion` option."""
     try:
         stored = json.loads(Path(path).read_bytes())
         if stored["format_version"] != FORMAT_VERSION:

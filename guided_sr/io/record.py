@@ -65,6 +65,11 @@ class Raster:
         """The largest value of an integer type, and None for floats."""
         return float(np.iinfo(self.dtype).max) if self.dtype.kind in "iu" else None
 
+    @property
+    def counts(self) -> bool:
+        """Whether the values are the stored integers themselves."""
+        return bool(self.peak) and not self.scales
+
 
 def as_values(stored: np.ndarray) -> Float[np.ndarray, "h w bands"]:
     """Return an array as floats that are wide enough to hold it, with a band axis."""

@@ -2,6 +2,7 @@
 
 import csv
 import re
+import string
 from collections import Counter
 from pathlib import Path
 
@@ -29,7 +30,7 @@ def read(path: Path) -> Raster:
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"it is larger than the limit for text, {MAX_BYTES:,} bytes")
     lines = path.read_text(encoding="utf-8-sig", errors="replace").splitlines()
-    sample = max(lines, key=lambda line: sum(map(str.isdigit, line)), default="")
+    sample = max(lines, key=lambda line: sum(map(line.count, string.digits)), default="")
     separator = max(_SEPARATORS, key=lambda mark: _fit(_cells(sample, mark)))
     rows = {number: _cells(line, separator) for number, line in enumerate(lines, 1)}
     grid = _without_indices(_grid_rows(rows))
@@ -71,11 +72,11 @@ def _grid_rows(rows: _Rows) -> _Rows:
     widest = max(counts.values(), default=0)
 
     def is_data(line: int) -> bool:
+        if 2 * counts[line] > widest:
+            return True
         cells = rows[line]
         words = sum(cell.lower() not in _MISSING for cell in cells[1:]) - _count_numbers(cells[1:])
         named = bool(cells) and cells[0].lower() not in _MISSING and not _NUMBER.fullmatch(cells[0])
-        if 2 * counts[line] > widest:
-            return True
         return any(cells) and not words and not named and (len(cells) > 1 or line > first)
 
     first = min((line for line, count in counts.items() if 2 * count > widest), default=0)
@@ -87,9 +88,10 @@ def _grid_rows(rows: _Rows) -> _Rows:
         line: rows[line] for line in range(data[0], data[-1] + 1) if rows[line] not in ([], [""])
     }
     usual = Counter(map(len, grid.values())).most_common(1)[0][0]
-    width = max(
-        index + 1 for cells in grid.values() for index, cell in enumerate(cells[:usual]) if cell
+    ends = (
+        next((n for n in range(min(usual, len(c)), 0, -1) if c[n - 1]), 0) for c in grid.values()
     )
+    width = max(ends)
     for line, cells in grid.items():
         if len(cells) < width or any(cells[width:]):
             raise InputError(f"line {line} has {len(cells)} cells, where the others have {usual}")

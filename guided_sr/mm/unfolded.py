@@ -1,5 +1,6 @@
 """The Method of Multipliers unfolded into a convolutional network (equations 22-25)."""
 
+from functools import partial
 from typing import NamedTuple
 
 import jax
@@ -9,6 +10,7 @@ from jaxtyping import Array, Float, PRNGKeyArray
 from guided_sr.conv import conv
 from guided_sr.errors import InputError
 from guided_sr.mm.prox import prox_l1_l1, soft_threshold
+from guided_sr.tiles import in_cache
 
 Image = Float[Array, "*batch h w channels"]
 Codes = Float[Array, "*batch h w atoms"]
@@ -153,7 +155,16 @@ def unfold(
             f"The target {target.shape} and the guide {guide.shape} must agree in all but their "
             "channels. Enlarge the target first."
         )
-    stack = _repeated(params.stages, stages)
+    params = params._replace(stages=_repeated(params.stages, stages))
+    size = max(side for leaf in jax.tree.leaves(params) for side in leaf.shape[-4:-2])
+    reach, atoms = 2 * len(params.stages.target.log_mu) * (size // 2), params.decoder.shape[2]
+    return in_cache(
+        partial(_unfold, params, remat=remat), target, guide, reach=reach, channels=6 * atoms
+    )
+
+
+def _unfold(params: Params, target: Image, guide: Image, *, remat: bool) -> Unfolded:
+    stack = params.stages
 
     # The last B cannot reach the output and the first A starts from zeros, so the scan is turned
     # by a quarter: each pass finishes one stage and begins the next.

@@ -4,7 +4,7 @@ from typing import ClassVar
 
 from jaxtyping import Array
 
-from guided_sr import colour, consistency, regression
+from guided_sr import colour, regression
 from guided_sr.degradation import Degradation
 from guided_sr.guided_filter import guided_filter
 from guided_sr.models.network import Network
@@ -14,8 +14,11 @@ class Baseline(Network):
     """A model without weights."""
 
     learned: ClassVar[bool] = False
-    local: ClassVar[bool] = True
     any_ratio: ClassVar[bool] = True
+
+    @property
+    def local(self) -> bool:
+        return True
 
 
 class Bicubic(Baseline):
@@ -52,11 +55,13 @@ class Regression(Baseline):
 
     consistent: bool = True
 
+    def study(self, guide: Array, degradation: Degradation) -> regression.Study:
+        return regression.study(guide, degradation)
+
     def __call__(
-        self, target: Array, guide: Array, degradation: Degradation, noise: Array
+        self, target: Array, guide: regression.Study, degradation: Degradation, noise: Array
     ) -> Array:
-        detail = regression.fit(target, guide, degradation).detail
-        return consistency.interpolate(target, degradation) + detail
+        return regression.restore(target, guide, degradation)
 
     @property
     def halo(self) -> int:

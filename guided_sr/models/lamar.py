@@ -5,6 +5,7 @@ Adaptive Super Resolution". With the default fields and at x4 it has the paper's
 """
 
 import flax.linen as nn
+import jax
 import jax.numpy as jnp
 from jaxtyping import Array
 
@@ -43,12 +44,13 @@ class LaMAR(Network):
         inputs = normalise(self, self.normalisation, self.amplitude, target, grey, degradation)
         *bands, _ = pyramid.decompose(inputs.guide, _DEPTHS[self.scale])
         coarse = _in_pyramid_phase(inputs.target, degradation)
-        residual = LowerBranch(self.width, self.lower_blocks, name="lower")(coarse)
+        residual = LowerBranch(self.width, self.lower_blocks, self.precision, name="lower")(coarse)
 
         stack = [bands[-1], *(pyramid.expand(x, bands[-1].shape[1:3]) for x in (coarse, residual))]
-        features = nn.leaky_relu(Conv(self.width, name="realignment")(jnp.concatenate(stack, -1)))
-        features = ResidualBlocks(self.upper_blocks, name="upper")(features)
-        mask = Conv(1, gain=_LAST_GAIN, name="mask")(features)
+        reach = 2 * self.upper_blocks + 2
+        mask, details = self.in_cache(
+            LaMAR.upper_branch, jnp.concatenate(stack, -1), reach=reach, channels=5 * self.width
+        )
 
         levels = [residual]
         for level, band in enumerate(reversed(bands)):
@@ -57,9 +59,20 @@ class LaMAR(Network):
             mask = MaskRefiner(name=f"refiner_{level}")(mask)
             levels.insert(0, band * mask)
             if self.additive:
-                detail = Conv(4**level, gain=_LAST_GAIN, name=f"detail_{level}")(features)
-                levels[0] += depth_to_space(detail, 2**level)
+                levels[0] += depth_to_space(details[level], 2**level)
         return inputs.restore(pyramid.reconstruct(levels), target, degradation)
+
+    @nn.compact
+    def upper_branch(self, stack: Array) -> tuple[Array, list[Array]]:
+        """Return the mask and, in the additive form, each level's own detail."""
+        features = nn.leaky_relu(Conv(self.width, name="realignment")(stack.astype(self.precision)))
+        features = ResidualBlocks(self.upper_blocks, name="upper")(features)
+        details = [
+            Conv(4**level, gain=_LAST_GAIN, name=f"detail_{level}")(features)
+            for level in range(_DEPTHS[self.scale] * self.additive)
+        ]
+        mask = Conv(1, gain=_LAST_GAIN, name="mask")(features)
+        return jax.tree.map(lambda output: output.astype(stack.dtype), (mask, details))
 
     @property
     def halo(self) -> int:
@@ -71,10 +84,11 @@ class LowerBranch(nn.Module):
 
     width: int
     blocks: int
+    precision: str
 
     @nn.compact
     def __call__(self, target: Array) -> Array:
-        features = nn.leaky_relu(InstanceNorm()(Conv(_NARROW)(target)))
+        features = nn.leaky_relu(InstanceNorm()(Conv(_NARROW)(target))).astype(self.precision)
         features = ResidualBlocks(self.blocks)(nn.leaky_relu(Conv(self.width)(features)))
         features = nn.leaky_relu(Conv(_NARROW)(features))
         return jnp.tanh(target + Conv(1, gain=_LAST_GAIN / 10)(features))

@@ -9,7 +9,7 @@ from guided_sr.models.network import SCENE
 
 
 class Conv(nn.Module):
-    """A zero-padded convolution with a bias, on the fast path."""
+    """A zero-padded convolution with a bias, on the fast path and in its input's precision."""
 
     features: int
     size: int = 3
@@ -22,6 +22,7 @@ class Conv(nn.Module):
         draw = nn.initializers.variance_scaling(self.gain**2, "fan_in", "normal")
         kernel = self.param("kernel", draw, (self.size, self.size, image.shape[-1], self.features))
         bias = self.param("bias", nn.initializers.zeros, (self.features,))
+        kernel, bias = kernel.astype(image.dtype), bias.astype(image.dtype)
         if self.stride > 1:
             return strided_conv(image, kernel, self.stride) + bias
         return (image @ kernel[0, 0] if self.size == 1 else conv(image, kernel)) + bias

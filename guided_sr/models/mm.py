@@ -3,12 +3,15 @@
 from functools import partial
 
 import flax.linen as nn
+import jax
 from jaxtyping import Array
 
-from guided_sr import colour, consistency, mm, regression
+from guided_sr import colour, mm, regression
 from guided_sr.degradation import Degradation
 from guided_sr.models.network import Network
 from guided_sr.models.normalisation import LOCAL_REACH, normalise
+
+Studied = tuple[Array, regression.Study | None]
 
 
 class MMNetwork(Network):
@@ -34,13 +37,16 @@ class MMNetwork(Network):
     initial_deviation: float = 0.02
     initial_mu: float = 0.02
 
+    def study(self, guide: Array, degradation: Degradation) -> Studied:
+        guide = colour.rgb(guide) if self.colour_guide else colour.luminance(guide)
+        study = regression.study(guide, degradation) if self.start_from_regression else None
+        return colour.linear_light(guide) if self.linear_guide else guide, study
+
     @nn.compact
     def __call__(
-        self, target: Array, guide: Array, degradation: Degradation, noise: Array
+        self, target: Array, studied: Studied, degradation: Degradation, noise: Array
     ) -> Array:
-        guide = colour.rgb(guide) if self.colour_guide else colour.luminance(guide)
-        photo = guide
-        guide = colour.linear_light(guide) if self.linear_guide else guide
+        guide, study = studied
         inputs = normalise(self, self.normalisation, self.amplitude, target, guide, degradation)
         draw = partial(
             mm.init_params,
@@ -53,19 +59,20 @@ class MMNetwork(Network):
             mu=self.initial_mu,
         )
         enlarged = degradation.enlarge(inputs.target)
-        if self.start_from_regression:
-            detail = regression.fit(target, photo, degradation).detail
-            start = consistency.interpolate(target, degradation) + detail
+        if study:
+            start = regression.restore(target, study, degradation)
             enlarged += (start - degradation.enlarge(target)) / inputs.gain
-        output = mm.unfold(
-            self.param("unfolded", draw),
-            enlarged,
-            inputs.guide,
-            stages=self.stages,
-            remat=self.remat,
-        ).image
+        operands = self.param("unfolded", draw), enlarged, inputs.guide
+        operands = jax.tree.map(lambda leaf: leaf.astype(self.precision), operands)
+        output = mm.unfold(*operands, stages=self.stages, remat=self.remat).image.astype(
+            target.dtype
+        )
         output = enlarged + output if self.skip else output
         return inputs.restore(output, target, degradation)
+
+    @property
+    def local(self) -> bool:
+        return self.normalisation == "local"
 
     @property
     def halo(self) -> int:

@@ -2,14 +2,16 @@
 
 import math
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, NamedTuple
 
 import chex
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray, PyTree
 
-from guided_sr import consistency, holes
+from guided_sr import consistency, holes, planes
 from guided_sr.degradation import Degradation
 from guided_sr.errors import InputError, WeightsError
 from guided_sr.models.network import SCENE, Network
@@ -17,10 +19,10 @@ from guided_sr.observation import Estimate, Observation
 
 
 class Scene(NamedTuple):
-    """Statistics of a whole target, for each band and image, by which its tiles are normalised."""
+    """Statistics of one whole band, by which its tiles are normalised."""
 
-    mean: Float[Array, "bands n 1 1 1"]
-    deviation: Float[Array, "bands n 1 1 1"]
+    mean: Float[Array, "n 1 1 1"]
+    deviation: Float[Array, "n 1 1 1"]
     variables: PyTree
 
 
@@ -40,10 +42,10 @@ class Model:
 
         With `contribution`, the model also runs without the guide, to tell what the guide added.
         """
-        values, _ = estimate(self.network, params, observation)
+        values = estimate(self.network, params, observation)
         if not contribution:
             return Estimate(values)
-        unguided, _ = estimate(self.network, params, observation._replace(guide=None))
+        unguided = estimate(self.network, params, observation._replace(guide=None))
         return Estimate(values, values - unguided)
 
 
@@ -51,59 +53,64 @@ def initial_params(network: Network, key: PRNGKeyArray) -> PyTree:
     """Draw untrained weights."""
     side, degradation = 4, Degradation("area", network.scale)
     guide = jnp.zeros((1, side * network.scale, side * network.scale, 3))
-    inputs = jnp.zeros((1, side, side, 1)), guide, degradation, jnp.zeros((1, 1, 1, 1))
+    studied = network.study(guide, degradation)
+    inputs = jnp.zeros((1, side, side, 1)), studied, degradation, jnp.zeros((1, 1, 1, 1))
     return network.init(key, *inputs).get("params", {})
 
 
 def estimate(
-    network: Network,
-    params: PyTree,
-    observation: Observation,
-    scene: Scene | None = None,
-    *,
-    has_holes: bool = True,
-) -> tuple[Float[Array, "*batch H W bands"], Scene]:
-    """Run a network on each band by itself, by the observation's statistics or by `scene`'s."""
+    network: Network, params: PyTree, observation: Observation
+) -> Float[Array, "*batch H W bands"]:
+    """Run a network on each band by itself."""
     _check(network, observation)
     degradation = observation.degradation
     *batch, height, width, bands = observation.target.shape
     fine = (height * degradation.scale, width * degradation.scale)
 
     def by_band(array: Array) -> Array:
-        return jnp.moveaxis(array.reshape(math.prod(batch), *array.shape[-3:], 1), -2, 0)
+        return planes.split(array.reshape(math.prod(batch), *array.shape[-3:]))
 
-    target = by_band(jnp.asarray(observation.target, jnp.float32))
-    if has_holes:
-        valid = True if observation.valid is None else observation.valid
-        target = holes.fill(target, by_band(valid & jnp.isfinite(observation.target)))
-    noise = by_band(jnp.broadcast_to(observation.noise, (*batch, bands))[..., None, None, :])
+    target = jnp.asarray(observation.target, jnp.float32)
+    valid = jnp.isfinite(target) & (True if observation.valid is None else observation.valid)
+    noise = jnp.broadcast_to(observation.noise, (*batch, bands))[..., None, None, :]
     guide = jnp.zeros((*batch, *fine, 1)) if observation.guide is None else observation.guide
     guide = jnp.asarray(guide, jnp.float32).reshape(-1, *guide.shape[-3:])
-
-    def run(target: Array, noise: Array, scene: Scene | None) -> tuple[Array, Scene]:
-        mean, deviation, variables = scene or standardisation(target)
-        divisor = jnp.where(deviation > 0, deviation, 1)
-        target, noise = (target - mean) / divisor, noise / divisor
-        values, state = network.apply(
-            {"params": params, SCENE: variables}, target, guide, degradation, noise, mutable=SCENE
-        )
-        chex.assert_shape(values, (len(target), *fine, 1))
-        if network.consistent:
-            values = consistency.project(values, target, degradation, noise)
-        return values * deviation + mean, Scene(mean, deviation, state[SCENE])
-
-    # The guide is not mapped, so its share of the work is done once for all bands.
-    values, scene = jax.vmap(run)(target, noise, scene)
-    return jnp.moveaxis(values, 0, -2).reshape(*batch, *fine, bands), scene
+    run = partial(estimate_band, network, params, network.study(guide, degradation), degradation)
+    values, _ = jax.vmap(run)(holes.fill(by_band(target), by_band(valid)), by_band(noise))
+    return planes.merged(values).reshape(*batch, *fine, bands)
 
 
-def standardisation(target: Float[Array, "n h w 1"]) -> Scene:
-    """Return the mean and the deviation by which one band is standardised."""
+def estimate_band(
+    network: Network,
+    params: PyTree,
+    studied: PyTree,
+    degradation: Degradation,
+    target: Float[Array, "n h w 1"],
+    noise: Float[Array, "n 1 1 1"],
+    scene: Scene | None = None,
+) -> tuple[Float[Array, "n H W 1"], Scene]:
+    """Restore a band with no holes, by its own statistics or, in a tile, by those of `scene`."""
+    mean, deviation, variables = scene or standardisation(target)
+    divisor = jnp.where(deviation > 0, deviation, 1)
+    target, noise = (target - mean) / divisor, noise / divisor
+    values, state = network.apply(
+        {"params": params, SCENE: variables}, target, studied, degradation, noise, mutable=SCENE
+    )
+    count, height, width, _ = target.shape
+    chex.assert_shape(values, (count, height * degradation.scale, width * degradation.scale, 1))
+    if network.consistent:
+        values = consistency.project(values, target, degradation, noise)
+    return values * deviation + mean, Scene(mean, deviation, state[SCENE])
+
+
+def standardisation(target: Float[Array | np.ndarray, "n h w 1"]) -> Scene:
+    """Return the mean and the deviation by which one band is standardised, in NumPy or in JAX."""
+    xp = target.__array_namespace__()
     # Measured from one sample, a constant target has exactly that mean and no deviation.
-    corner = jax.lax.stop_gradient(target[:, :1, :1])
-    mean = corner + jnp.mean(target - corner, (1, 2), keepdims=True)
-    variance = jnp.mean((target - mean) ** 2, (1, 2), keepdims=True)
-    deviation = jnp.where(variance > 0, jnp.sqrt(jnp.where(variance > 0, variance, 1)), 0)
+    corner = target[:, :1, :1]
+    mean = corner + xp.mean(target - corner, (1, 2), keepdims=True)
+    variance = xp.mean((target - mean) ** 2, (1, 2), keepdims=True)
+    deviation = xp.where(variance > 0, xp.sqrt(xp.where(variance > 0, variance, 1)), 0)
     return Scene(mean, deviation, {})
 
 

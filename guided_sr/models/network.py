@@ -1,14 +1,19 @@
 """The base of every model, learned or not."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import ClassVar
 
 import flax.linen as nn
-from jaxtyping import Array, Float
+from jaxtyping import Array, Float, PyTree
 
+from guided_sr import tiles
 from guided_sr.degradation import Degradation
 
 SCENE = "scene"
 """The Flax collection for statistics of the whole target, which each of its tiles must share."""
+
+PRECISIONS = ("float32", "bfloat16")
 
 
 class Network(nn.Module):
@@ -21,26 +26,44 @@ class Network(nn.Module):
     scale: int = 4
     consistent: bool = False
     """Whether the result is corrected so that it degrades to the measurement."""
+    precision: str = "float32"
+    """Of the learned layers. It is a choice for each run, which no weight file holds."""
 
     learned: ClassVar[bool] = True
-    local: ClassVar[bool] = False
-    """True if it uses no statistic of the whole scene, which saves a pass before the tiles."""
     any_ratio: ClassVar[bool] = False
     """Whether `upscale` may reach other ratios than `scale`, by resampling and further passes."""
+
+    def study(self, guide: Float[Array, "n H W channels"], degradation: Degradation) -> PyTree:
+        """Do the work that depends on the guide alone. Every band's call gets this as its guide."""
+        return guide
 
     def __call__(
         self,
         target: Float[Array, "n h w 1"],
-        guide: Float[Array, "n H W channels"],
+        guide: PyTree,
         degradation: Degradation,
         noise: Float[Array, "n 1 1 1"],
     ) -> Float[Array, "n H W 1"]:
+        """Estimate one band. `noise` is the sensor's deviation, standardised like the band."""
         raise NotImplementedError
 
     @property
     def halo(self) -> int:
         """How many target pixels away an input can still change the result noticeably."""
         raise NotImplementedError
+
+    @property
+    def local(self) -> bool:
+        """True if it uses no statistic of the whole scene, which saves a pass before the tiles."""
+        return False
+
+    def in_cache(self, method: Callable, image: Array, *, reach: int, channels: int) -> PyTree:
+        """Run a compact method that is made of convolutions, through `tiles.in_cache`."""
+        if self.is_initializing():
+            return method(self, image)
+        # A bound module cannot enter a JAX loop, but a pure function of its weights can.
+        pure = partial(self.clone().apply, {"params": self.variables["params"]}, method=method)
+        return tiles.in_cache(pure, image, reach=reach, channels=channels)
 
     def of_scene(self, name: str, statistic: Array) -> Array:
         """Return a statistic of the target, or, in a tile, the value for the whole target."""

@@ -19,11 +19,13 @@ NETWORKS: dict[str, type[Network]] = {
     "bicubic": Bicubic,
 }
 
+_UNSTORED = ("parent", "name", "precision")
+
 
 def describe(network: Network) -> dict[str, Any]:
     """Return a network's name and fields, as a config and a weight file hold them."""
     name = next(name for name, kind in NETWORKS.items() if type(network) is kind)
-    fields = (f.name for f in dataclasses.fields(network) if f.name not in ("parent", "name"))
+    fields = (f.name for f in dataclasses.fields(network) if f.name not in _UNSTORED)
     return {"name": name} | {field: getattr(network, field) for field in fields}
 
 

@@ -5,6 +5,7 @@ import json
 from functools import cache, partial
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -19,11 +20,12 @@ from guided_sr.models import registry
 from guided_sr.models.model import Model, initial_params
 from guided_sr.outputs import replacing
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 WORKDIR_FILE = "model.safetensors"
 SHIPPED = Path(__file__).parent / "shipped"
 
 _KEY = "guided_sr"
+_ABSENT_FROM_FORMAT_1 = {"hybrid": {"context": 0, "revise": False}}
 
 
 def load_model(name_or_path: str | PathLike[str], scale: int | None = None) -> Model:
@@ -66,6 +68,11 @@ def save_model(model: Model, path: Path) -> None:
         temporary.write_bytes(safetensors.numpy.save(tensors, {_KEY: json.dumps(header)}))
 
 
+def migrated(description: dict[str, Any]) -> dict[str, Any]:
+    """Give a stored network the fields that were added since, at the values that it stood for."""
+    return _ABSENT_FROM_FORMAT_1.get(description["name"], {}) | description
+
+
 def fingerprint(params: PyTree) -> str:
     """Return a short hash of the weights' values."""
     values = b"".join(np.asarray(leaf).tobytes() for leaf in jax.tree.leaves(params))
@@ -105,7 +112,7 @@ def _read(path: Path) -> Model:
                     f"{FORMAT_VERSION}. Upgrade guided_sr."
                 )
             tensors = {name: file.get_tensor(name) for name in file.offset_keys()}
-        network, provenance = registry.build(header["network"]), header["provenance"]
+        network, provenance = registry.build(migrated(header["network"])), header["provenance"]
     except (safetensors.SafetensorError, OSError, KeyError, json.JSONDecodeError) as error:
         raise WeightsError(f"{path} is not a whole guided_sr weight file ({error}).") from error
 

@@ -29,7 +29,15 @@ def base_config(model: str) -> ConfigDict:
             "steps": 2000,
             "batch_size": 16,
             "micro_batch_size": 0,
-            "data": {"root": "", "patch_size": 64, "degradation": "bicubic", "sources": {}},
+            "steps_per_dispatch": 0,
+            "precision": "float32",
+            "data": {
+                "root": "",
+                "patch_size": 64,
+                "degradation": "bicubic",
+                "workers": 0,
+                "sources": {},
+            },
             "loss": {
                 "pixel": "rmse",
                 "pixel_weight": 1.0,

@@ -35,7 +35,7 @@ class Loss:
 
     def __call__(self, params: PyTree, batch: Batch, network: Network) -> tuple[Array, Metrics]:
         """Return a sum whose gradient is each player's own, and the parts that it is made of."""
-        made = estimate(network, params["generator"], batch.observation)[0]
+        made = estimate(network, params["generator"], batch.observation)
         real = jnp.where(jnp.isnan(batch.truth), jax.lax.stop_gradient(made), batch.truth)
         error = jnp.where(jnp.isnan(batch.truth), 0, made - real)
         metrics = {"pixel": jnp.mean(self._pixel(error))}

@@ -18,11 +18,19 @@ from guided_sr.errors import ConfigError
 from guided_sr.models import registry
 from guided_sr.models.discriminator import Discriminator
 from guided_sr.models.model import Model, initial_params
+from guided_sr.models.network import PRECISIONS, Network
 from guided_sr.models.weights import by_name, fingerprint, load_model
 from guided_sr.training.config import check_keys
 from guided_sr.training.losses import Loss
 from guided_sr.training.optimizer import make_optimizer
-from guided_sr.training.step import BATCH_AXIS, TrainState, count_passes, make_mesh, make_step
+from guided_sr.training.step import (
+    BATCH_AXIS,
+    TrainState,
+    count_passes,
+    make_mesh,
+    make_step,
+    make_steps,
+)
 from guided_sr.training.validation import Validation
 
 _COUNTS = ("steps", "batch_size", "log_every", "validate_every", "checkpoint_every")
@@ -39,10 +47,16 @@ class Run:
         passes = count_passes(config.batch_size, config.micro_batch_size, self.mesh)
         kinds = config.data.degradation.split(",")
         degradations = [Degradation(kind.strip(), self.network.scale) for kind in kinds]
-        self.loss = partial(Loss(**config.loss), network=self.network)
+        self.loss = partial(
+            Loss(**config.loss), network=self.network.clone(precision=config.precision)
+        )
         self.optimizer = make_optimizer(config.optimizer, config.steps)
-        self.step = make_step(self.loss, self.optimizer, self.mesh, passes)
-        self.parent = _parent(config.init_from, self.network.scale)
+        step = make_step(self.loss, self.optimizer, self.mesh, passes)
+        self.dispatch = make_steps(step, degradations)
+        self.parent = _parent(config.init_from, self.network)
+        self.ancestry = self.parent and (
+            {"weights": fingerprint(self.parent.params)} | self.parent.provenance
+        )
 
         entries = {name: entry for name, entry in config.data.sources.items() if entry.weight > 0}
         self.sources = {
@@ -60,7 +74,8 @@ class Run:
         held_out = {
             name: self._open(entry, "validation")
             for name, entry in entries.items()
-            if entry.augment.from_photo < 1  # Otherwise its targets are never trained on.
+            # Otherwise its own targets are never trained on.
+            if max(entry.augment.from_photo, entry.augment.as_heat) < 1
         }
         self.validation = Validation(held_out, degradations[0])
 
@@ -97,10 +112,9 @@ class Run:
             name: {"images": len(source.dataset), "fingerprint": source.dataset.fingerprint}
             for name, source in self.sources.items()
         }
-        record = {"config": config, "data": data}
-        if self.parent:
-            record["parent"] = {"weights": fingerprint(self.parent.params)} | self.parent.provenance
-        return record
+        return {"config": config, "data": data} | (
+            {"parent": self.ancestry} if self.ancestry else {}
+        )
 
     def _open(self, entry: ConfigDict, split: str) -> Dataset:
         root = self.config.data.root
@@ -116,26 +130,36 @@ def _check(config: ConfigDict) -> None:
     for key in _COUNTS:
         if config[key] < 1:
             raise ConfigError(f"{key} must be at least 1, not {config[key]}.")
+    if min(config.micro_batch_size, config.steps_per_dispatch, config.data.workers) < 0:
+        raise ConfigError(
+            "micro_batch_size, steps_per_dispatch and data.workers cannot be negative."
+        )
+    if config.precision not in PRECISIONS:
+        raise ConfigError(f"precision must be {' or '.join(PRECISIONS)}, not {config.precision!r}.")
     if not registry.NETWORKS[config.model.name].learned:
         raise ConfigError(f"The model {config.model.name!r} has nothing to learn.")
     if not any(entry.weight > 0 for entry in config.data.sources.values()):
         raise ConfigError("data.sources needs at least one source with a positive weight.")
 
 
-def _parent(init_from: str, scale: int) -> Model | None:
+def _parent(init_from: str, network: Network) -> Model | None:
+    """Load the weights to start from, unless the config would leave some of them behind."""
     if not init_from:
         return None
-    return load_model(init_from, scale if init_from in registry.NETWORKS else None)
+    parent = load_model(init_from, network.scale if init_from in registry.NETWORKS else None)
+    alike = network.clone(scale=parent.network.scale)
+    own = by_name(jax.eval_shape(partial(initial_params, alike), jax.random.key(0)))
+    if any(
+        name not in own or own[name].shape != x.shape for name, x in by_name(parent.params).items()
+    ):
+        asked, held = registry.describe(alike), registry.describe(parent.network)
+        fields = (f"model.{key}={value}" for key, value in held.items() if asked.get(key) != value)
+        raise ConfigError(f"init_from holds weights of another network, with {', '.join(fields)}.")
+    return parent
 
 
 def _inherit(fresh: PyTree, parent: PyTree) -> PyTree:
     """Take the parent's weights. Layers that it lacks, as at a lower scale, stay fresh."""
-    own, given = by_name(fresh), by_name(parent)
-    shared = own.keys() & given.keys()
-    if given and (not shared or any(own[name].shape != given[name].shape for name in shared)):
-        raise ConfigError(
-            "init_from holds weights of another network. Give the config the model section that "
-            "they were trained with."
-        )
-    leaves = [given.get(name, leaf) for name, leaf in own.items()]
+    given = by_name(parent)
+    leaves = [given.get(name, leaf) for name, leaf in by_name(fresh).items()]
     return jax.tree.unflatten(jax.tree.structure(fresh), leaves)

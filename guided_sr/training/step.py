@@ -1,16 +1,18 @@
 """One update, with the batch shared among all devices."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 import optax
 from jax.sharding import AxisType, Mesh, PartitionSpec
 from jaxtyping import Array, PyTree
 
 from guided_sr.data.patches import Batch
+from guided_sr.degradation import Degradation
 from guided_sr.errors import ConfigError
 from guided_sr.training.losses import Metrics
 
@@ -23,6 +25,10 @@ class TrainState(NamedTuple):
     params: PyTree
     """Under `generator` and, with an adversarial loss, `discriminator`."""
     optimizer: optax.OptState
+
+
+Step = Callable[[TrainState, Batch], tuple[TrainState, Metrics]]
+Steps = Callable[[TrainState, Sequence[Batch]], tuple[TrainState, Metrics]]
 
 
 def make_mesh() -> Mesh:
@@ -52,7 +58,7 @@ def make_step(
     optimizer: optax.GradientTransformation,
     mesh: Mesh,
     passes: int,
-) -> Callable[[TrainState, Batch], tuple[TrainState, Metrics]]:
+) -> Step:
     """Return the jitted update. It consumes the state that it is given."""
     gradient = jax.grad(loss, has_aux=True)
 
@@ -83,3 +89,32 @@ def make_step(
         return TrainState(params, optimizer_state), metrics
 
     return step
+
+
+def make_steps(step: Step, degradations: Sequence[Degradation]) -> Steps:
+    """Return several updates as one dispatch, which is compiled once for any order of kinds."""
+    kinds = list(dict.fromkeys(degradations))
+
+    def declared(batch: Batch, kind: Degradation) -> Batch:
+        return batch._replace(observation=batch.observation._replace(degradation=kind))
+
+    def step_as(kind: Degradation, state: TrainState, batch: Batch) -> tuple[TrainState, Metrics]:
+        return step(state, declared(batch, kind))
+
+    @partial(jax.jit, donate_argnums=0)
+    def scanned(state: TrainState, indices: Array, *batches: Batch) -> tuple[TrainState, Metrics]:
+        branches = [partial(step_as, kind) for kind in kinds]
+        stacked = jax.tree.map(lambda *leaves: jnp.stack(leaves), *batches)
+        return jax.lax.scan(
+            lambda state, turn: jax.lax.switch(turn[0], branches, state, turn[1]),
+            state,
+            (indices, stacked),
+        )
+
+    def steps(state: TrainState, batches: Sequence[Batch]) -> tuple[TrainState, Metrics]:
+        if len(batches) == 1:
+            return step(state, batches[0])
+        indices = np.array([kinds.index(batch.observation.degradation) for batch in batches])
+        return scanned(state, indices, *(declared(batch, kinds[0]) for batch in batches))
+
+    return steps

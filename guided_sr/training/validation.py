@@ -67,7 +67,7 @@ def mean_psnr(images: list[Restored], model: str) -> float:
 def _run(
     network: Network, params: PyTree, observation: Observation, truth: jax.Array
 ) -> tuple[jax.Array, jax.Array]:
-    values = estimate(network, params, observation)[0]
+    values = estimate(network, params, observation)
     return values, metrics.psnr(values, truth, data_range=1, mask=~jax.numpy.isnan(truth))
 
 

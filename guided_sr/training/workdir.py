@@ -1,36 +1,68 @@
 """Keeps two different runs out of one folder."""
 
+import copy
 import json
 from pathlib import Path
 from typing import Any
 
+from ml_collections import ConfigDict
+
+from guided_sr import sharing
 from guided_sr.errors import ConfigError
-from guided_sr.models.weights import WORKDIR_FILE
+from guided_sr.models import registry
+from guided_sr.models.weights import WORKDIR_FILE, migrated
 from guided_sr.outputs import write_text
 from guided_sr.training.config import flattened
+from guided_sr.training.run import Run
 
 RUN_FILE = "run.json"
 CHECKPOINT_FOLDER = "checkpoints"
 
-# These may change between two sittings of a run, as they do not change what it learns.
-_FREE_KEYS = {
-    f"config.{key}"
-    for key in ("log_every", "validate_every", "checkpoint_every", "micro_batch_size")
-}
+FREE_KEYS = (
+    "log_every",
+    "validate_every",
+    "checkpoint_every",
+    "micro_batch_size",
+    "steps_per_dispatch",
+    "precision",
+    "data.workers",
+)
+"""These may change between two sittings of a run, as they do not change what it learns."""
 
 
-def claim(workdir: Path, run: dict[str, Any]) -> None:
+def as_begun(config: ConfigDict, workdir: Path) -> ConfigDict:
+    """Return the config without the layers that its model has gained since the run began."""
+    config = copy.deepcopy(config)
+    if (held := _record(workdir)) and held["config"]["model"]["name"] == config.model.name:
+        stored = held["config"]["model"]
+        config.model.update({k: v for k, v in migrated(stored).items() if k not in stored})
+    return config
+
+
+def claim(workdir: Path, run: Run) -> None:
     """Record a run's description, unless the folder holds the results of another."""
-    record = workdir / RUN_FILE
-    if (workdir / WORKDIR_FILE).exists() or any((workdir / CHECKPOINT_FOLDER).glob("*")):
-        if not record.exists():
-            raise ConfigError(f"{workdir} holds weights of an unknown run. Choose another workdir.")
-        held = dict(flattened(json.loads(record.read_text(encoding="utf-8"))))
-        asked = dict(flattened(json.loads(json.dumps(run))))
-        for key in sorted((held.keys() | asked.keys()) - _FREE_KEYS):
-            if held.get(key) != asked.get(key):
+    description = json.loads(json.dumps(run.provenance()))
+    if record := _record(workdir):
+        # A name stands for other weights after an upgrade, but a run that has begun needs neither.
+        if run.config.init_from in registry.NETWORKS and "parent" in record:
+            run.ancestry = description["parent"] = record["parent"]
+        held, asked = dict(flattened(record)), dict(flattened(description))
+        for key in sorted((held.keys() | asked.keys()) - {f"config.{key}" for key in FREE_KEYS}):
+            if held.get(key, 0) != asked.get(
+                key, 0
+            ):  # An option that is newer than the run is off.
                 raise ConfigError(
                     f"{workdir} holds a different run: its {key} is {held.get(key)!r}, not "
                     f"{asked.get(key)!r}. Choose another workdir, and set init_from to build on it."
                 )
-    write_text(record, json.dumps(run, indent=2))
+    if sharing.leads():
+        write_text(workdir / RUN_FILE, json.dumps(description, indent=2))
+
+
+def _record(workdir: Path) -> dict[str, Any] | None:
+    """The description of the run whose results the folder holds, if it holds any."""
+    if not (workdir / WORKDIR_FILE).exists() and not any((workdir / CHECKPOINT_FOLDER).glob("*")):
+        return None
+    if not (workdir / RUN_FILE).exists():
+        raise ConfigError(f"{workdir} holds weights of an unknown run. Choose another workdir.")
+    return json.loads((workdir / RUN_FILE).read_text(encoding="utf-8"))

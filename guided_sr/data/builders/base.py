@@ -8,6 +8,7 @@ from typing import Any, ClassVar, NamedTuple, NoReturn
 
 import numpy as np
 import tensorflow_datasets as tfds
+from filelock import FileLock
 
 from guided_sr import alignment
 from guided_sr.cache import cache_folder
@@ -47,7 +48,13 @@ class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type:
             self.refuse(f"it has no {split} images")
         self.fingerprint = self._hash()
         folder = cache_folder() / "datasets" / self.fingerprint
-        super().__init__(data_dir=folder, file_format="array_record")
+        tfds.disable_progress_bar()
+        # Several processes may start at once. And tfds announces a download, though there is none.
+        with FileLock(f"{folder}.lock"), redirect_stdout(None):
+            super().__init__(data_dir=folder, file_format="array_record")
+            if self.entries:
+                offline = tfds.download.DownloadConfig(try_download_gcs=False)
+                self.download_and_prepare(download_config=offline)
 
     def find(self) -> list[Entry]:
         """List the split's pairs in a fixed order, having checked the folder's layout."""
@@ -63,14 +70,8 @@ class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type:
         return [entry for index, entry in enumerate(training) if (index % 5 == 4) == wanted]
 
     def records(self) -> Sequence[dict[str, Any]]:
-        """Prepare the split if need be, and open it."""
-        if not self.entries:
-            return []
-        tfds.disable_progress_bar()
-        offline = tfds.download.DownloadConfig(try_download_gcs=False)
-        with redirect_stdout(None):  # tfds announces a download, though there is none.
-            self.download_and_prepare(download_config=offline)
-        return self.as_data_source(split=self.split)
+        """Open the prepared split."""
+        return self.as_data_source(split=self.split) if self.entries else []
 
     def _hash(self) -> str:
         names = [entry.name for entry in self.entries]

@@ -1,0 +1,24 @@
+"""Tables of the manual that a script fills in, between two comments."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from guided_sr.evaluation.tables import Table
+from guided_sr.outputs import write_text
+
+Rows = Iterator[list[str]]
+"""A table's header, and then its rows."""
+
+
+def table_names(page: Path) -> list[str]:
+    return re.findall(r"<!-- table (\w+) -->", page.read_text("utf-8"))
+
+
+def publish(page: Path | None, name: str, table: Rows) -> None:
+    """Print a table, and write it into the page if there is one."""
+    header, *rows = table
+    print(text := Table("", header, rows).as_markdown(), flush=True)
+    if page:
+        before, opening, rest = page.read_text("utf-8").partition(f"<!-- table {name} -->\n")
+        write_text(page, before + opening + text + rest[rest.index("<!-- end -->") :])

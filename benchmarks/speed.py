@@ -1,0 +1,47 @@
+"""Time the networks beside PyTorch, and everything else that users call.
+
+    pip install -e ".[benchmark]"
+    python benchmarks/speed.py [TABLE ...] [--data DATA] [--write]
+
+Run it on an idle machine, under Linux.
+"""
+
+import argparse
+from pathlib import Path
+
+import commands
+import library_calls
+import pages
+import versus_pytorch
+
+from guided_sr.cli.runtime import split_cpu
+
+PAGE = Path(__file__).parents[1] / "docs/speed.md"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    add, networks = parser.add_argument, list(versus_pytorch.NETWORKS)
+    add("tables", nargs="*", help="of pytorch, calls, commands, large_map, training (default: all)")
+    add("--data", type=Path, help="the folder that docs/data.md describes, for a few more rows")
+    add("--networks", nargs="+", choices=networks, default=networks)
+    add("--rounds", type=int, default=7)
+    add("--eager", action="store_true", help="leave out torch.compile, which takes minutes")
+    add("--write", action="store_true", help="put the tables in docs/speed.md")
+    options = parser.parse_args()
+    split_cpu(versus_pytorch.BATCH)
+    tables = {
+        "pytorch": versus_pytorch.table(options.networks, options.rounds, not options.eager),
+        "calls": library_calls.table(options.rounds, options.data),
+        "commands": commands.table(options.rounds, options.data),
+        "large_map": commands.large_map(),
+        "training": commands.training(options.data),
+    }
+    if unknown := set(options.tables) - tables.keys():
+        parser.error(f"there is no table {unknown.pop()}")
+    for name in options.tables or tables:
+        pages.publish(PAGE if options.write else None, name, tables[name])
+
+
+if __name__ == "__main__":
+    main()

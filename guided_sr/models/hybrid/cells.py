@@ -1,0 +1,60 @@
+"""The network's own pixels: squares of output pixels, which have one size at every scale."""
+
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+from jaxtyping import Array, Float
+
+from guided_sr import planes
+from guided_sr.conv import depth_to_space, space_to_depth
+from guided_sr.degradation import KINDS, Degradation
+from guided_sr.resample import Matrix, resize_matrix, separable
+
+SIDE = 4
+
+Cells = Float[Array, "n rows columns channels"]
+
+
+def from_pixels(fine: Float[Array, "c n H W 1"]) -> Cells:
+    """Stack each cell's pixels as its channels."""
+    height, width = fine.shape[2:4]
+    whole = jnp.pad(fine, ((0, 0), (0, 0), (0, -height % SIDE), (0, -width % SIDE), (0, 0)), "edge")
+    # Fused with one another, these steps are done one value at a time.
+    merged = lax.optimization_barrier(planes.merged(lax.optimization_barrier(whole)))
+    return space_to_depth(merged, SIDE)
+
+
+def to_pixels(cells: Cells, shape: tuple[int, ...]) -> Float[Array, "c n H W 1"]:
+    """Undo `from_pixels`, for images of `shape`."""
+    merged = lax.optimization_barrier(depth_to_space(cells, SIDE))
+    whole = lax.optimization_barrier(planes.split(merged))
+    return whole[:, :, : shape[1], : shape[2]]
+
+
+def from_target(maps: Float[Array, "n h w c"], scale: int) -> Cells:
+    """Give each cell the mean of the target pixels that it covers."""
+
+    def matrix(size: int) -> Matrix:
+        pixels = np.minimum(np.arange(-(-size * scale // SIDE) * SIDE) // scale, size - 1)
+        return Matrix(np.eye(size)[pixels].reshape(-1, SIDE, size).mean(axis=1))
+
+    return maps if scale == SIDE else separable(maps, *map(matrix, maps.shape[1:3]))
+
+
+def to_target(cells: Cells, shape: tuple[int, ...], scale: int) -> Float[Array, "n h w c"]:
+    """Give each pixel of a target of `shape` the mean of the cells that it covers."""
+
+    def matrix(count: int, size: int) -> Matrix:
+        return resize_matrix(count, size, "area", span=(0.0, size * scale / (count * SIDE)))
+
+    return cells if scale == SIDE else separable(cells, *map(matrix, cells.shape[1:3], shape[1:3]))
+
+
+def layout(shape: tuple[int, ...], degradation: Degradation) -> Float[Array, "n rows columns 7"]:
+    """Each cell's place within its target pixel, and which degradation made the target."""
+    per_pixel = max(degradation.scale // SIDE, 1)
+    places = [(jnp.arange(size) % per_pixel + 0.5) * 4 / per_pixel - 2 for size in shape[1:3]]
+    maps = [places[0][:, None], places[1], *jnp.array([degradation.kind == k for k in KINDS])]
+    return jnp.stack([jnp.broadcast_to(values, shape[:3]) for values in maps], -1).astype(
+        jnp.float32
+    )

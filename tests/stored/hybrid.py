@@ -1,0 +1,13 @@
+"""The run that wrote `hybrid_1/` with weight format 1, and `hybrid_2/` with format 2."""
+
+from guided_sr.training.config import base_config, source
+
+
+def get_config():
+    config = base_config("hybrid")
+    config.model.update(width=4, blocks=1)
+    config.data.sources.scenes = source("procedural", subset="thermal")
+    config.data.patch_size = 32
+    config.optimizer.learning_rate = 0.05
+    config.update(steps=3, batch_size=8)
+    return config

@@ -1,0 +1,94 @@
+"""Tiles, which must never change a result."""
+
+import jax
+import numpy as np
+import pytest
+from scipy import ndimage
+
+from guided_sr import Degradation, mm, tiles, upscale
+from guided_sr.data import scenes
+from guided_sr.inference import tiling
+from guided_sr.models.hybrid import Hybrid
+from guided_sr.models.lamar import LaMAR
+from guided_sr.models.model import estimate, initial_params
+from guided_sr.observation import Observation
+
+
+@pytest.mark.parametrize("lattice", [1, 2])
+def test_a_cover_keeps_each_pixel_once_and_far_from_any_cut(lattice):
+    halo = 4
+    for size in range(1, 60):
+        for length in range(max(min(size // 2 + halo + 1, 12), 1), 40):
+            spans = tiles.cover(size, length, halo, lattice)
+            assert [pixel for span in spans for pixel in span.keep] == list(range(size))
+            assert len({len(span.read) for span in spans}) == 1
+            for read, keep in (span for span in spans if span.keep):
+                assert read.start % lattice == 0
+                assert keep.start - read.start >= halo or read.start == 0
+                assert read.stop - keep.stop >= halo or read.stop == size
+
+
+def tiled_and_whole(function, monkeypatch):
+    whole = jax.jit(lambda: function())()
+    monkeypatch.setattr(tiles, "_CACHED_VALUES", 1)
+    tiled = jax.jit(lambda: function())
+    assert "while" in tiled.lower().as_text() or jax.default_backend() != "cpu"
+    return jax.tree.leaves(tiled()), jax.tree.leaves(whole)
+
+
+def test_the_unfolded_network_and_its_gradient_in_cache(random, monkeypatch):
+    params = mm.init_params(jax.random.key(0), stages=3, atoms=4, kernel_size=3, deviation=0.3)
+    target, guide = random(2, 83, 90, 1), random(2, 83, 90, 1)
+
+    def outputs():
+        gradient = jax.grad(lambda target: mm.unfold(params, target, guide).image.sum())
+        return mm.unfold(params, target, guide), gradient(target)
+
+    for tiled, whole in zip(*tiled_and_whole(outputs, monkeypatch), strict=True):
+        np.testing.assert_allclose(tiled, whole, atol=1e-4 * np.ptp(whole))
+
+
+@pytest.mark.parametrize(
+    "network", [LaMAR(width=8, upper_blocks=2, additive=True), Hybrid(width=8, blocks=3)]
+)
+def test_a_model_in_cache(network, random, monkeypatch):
+    shapes = jax.eval_shape(lambda: initial_params(network, jax.random.key(0)))
+    params = jax.tree.map(lambda leaf: 0.1 * random(*leaf.shape), shapes)
+    observation = Observation(
+        random(50, 9, 1), np.abs(random(200, 36, 3)) / 4, Degradation("area", 4)
+    )
+    (tiled,), (whole,) = tiled_and_whole(
+        lambda: estimate(network, params, observation), monkeypatch
+    )
+    np.testing.assert_allclose(tiled, whole, atol=1e-5 * np.ptp(whole))
+
+
+def test_shared_tiles_equal_an_images_own():
+    pair = scenes.draw("thermal", 5_000_004, 200)
+    target, guide = Degradation("area", 4).on_host(pair.target)[:33, :47], pair.guide[:132, :188]
+    own, shared = (
+        upscale(target, guide, align="none", share_tiles=share) for share in (False, True)
+    )
+    np.testing.assert_allclose(shared, own, atol=1e-4 * np.ptp(target))
+
+
+def test_a_folder_of_mixed_sizes_with_holes_is_not_compiled_for_each(
+    rng, command, tmp_path, caplog
+):
+    for index in range(12):
+        depth = ndimage.gaussian_filter(rng.random((32 + 3 * index, 70 - 2 * index)), 2)
+        depth[5, 5] = np.nan
+        np.save(tmp_path / f"{index}.npy", depth)
+    with jax.log_compiles():
+        assert command("upscale", tmp_path, "-o", tmp_path / "out", "--model=regression")[0] == 0
+    # The guide's share and a band's: for the first two sizes, and for shared tiles.
+    assert 0 < caplog.text.count("Finished XLA compilation") <= 2 * 3 * jax.device_count()
+
+
+def test_the_guides_share_is_done_once_for_all_bands(rng, monkeypatch):
+    studied, study = [], tiling._study
+    monkeypatch.setattr(tiling, "_study", lambda *inputs: studied.append(1) or study(*inputs))
+    assert (
+        upscale(rng.random((32, 32, 31)), rng.random((128, 128, 3)), align="none").shape[-1] == 31
+    )
+    assert len(studied) == 1
