@@ -69,15 +69,15 @@ def table(rounds: int, data: Path | None) -> Rows:
         to_file = "-o", root / "out.tif", "--overwrite"
         folders = root / "mixed/target", root / "mixed/guide", "-o", root / "out", "--overwrite"
         jobs: dict[str, tuple] = {
-            "`--help`": ("--help",),
-            "`upscale`, to 1264x948": ("upscale", *write_pair(root, "a", 948, 1264), *to_file),
-            "`upscale`, to 4000x3000": ("upscale", *write_pair(root, "b", 3000, 4000), *to_file),
-            "`upscale`, 24 files of 24 sizes up to 620x376": ("upscale", *folders),
-            "`eval`, eight procedural scenes": ("eval", "--model=hybrid", "--dataset=procedural"),
+            "--help": ("--help",),
+            "upscale, to 1264x948": ("upscale", *write_pair(root, "a", 948, 1264), *to_file),
+            "upscale, to 4000x3000": ("upscale", *write_pair(root, "b", 3000, 4000), *to_file),
+            "upscale, 24 files of 24 sizes up to 620x376": ("upscale", *folders),
+            "eval, eight procedural scenes": ("eval", "--model=hybrid", "--dataset=procedural"),
         }
         if data:
             flir = "upscale", data / "camera/flir/FLIR0807.jpg", *to_file
-            jobs["`upscale`, a 640x480 FLIR file to 1280x960"] = flir
+            jobs["upscale, a 640x480 FLIR file to 1280x960"] = flir
         for index, (label, arguments) in enumerate(jobs.items()):
             (cold, _), *warm = (
                 run(root / str(index), *arguments) for _ in range(1 + min(rounds, 3))
@@ -91,7 +91,7 @@ def large_map() -> Rows:
     with tempfile.TemporaryDirectory() as name:
         root = Path(name)
         seconds, memory = run(root, "upscale", *write_maps(root, 16000), "-o", root / "out.tif")
-        yield ["`upscale`, a GeoTIFF to 16000x16000", f"{seconds:.0f}", str(memory)]
+        yield ["upscale, a GeoTIFF to 16000x16000", f"{seconds:.0f}", str(memory)]
 
 
 def training(data: Path | None) -> Rows:
@@ -107,4 +107,4 @@ def training(data: Path | None) -> Rows:
         sampler, start = Run(config).sampler, time.perf_counter()
         making = 1000 / sum(1 for _ in sampler.batches(0, 200)) * (time.perf_counter() - start)
         speed, wait = last["train/steps_per_second"], last["train/input_wait"]
-        yield [f"`{name}`", f"{speed:.1f}", f"{wait:.1%}", f"{making:.1f}"]
+        yield [f"{name}", f"{speed:.1f}", f"{wait:.1%}", f"{making:.1f}"]

@@ -34,17 +34,17 @@ def scene(height: int, width: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 def on_arrays(height: int, width: int) -> Works:
     truth, target, photo = scene(height, width)
-    yield "`upscale`", partial(guided_sr.upscale, target, photo)
-    yield "`alignment.align`", partial(alignment.align, target, photo / np.float32(255))
+    yield "upscale", partial(guided_sr.upscale, target, photo)
+    yield "alignment.align", partial(alignment.align, target, photo / np.float32(255))
     image, other = jax.device_put((truth, truth[::-1]))
     calls: dict[str, Callable] = {
-        "`pyramid.decompose`, depth 3": lambda a, _: pyramid.decompose(a, 3),
-        "`metrics.psnr`": partial(metrics.psnr, data_range=40),
-        "`metrics.ssim`": partial(metrics.ssim, data_range=40),
+        "pyramid.decompose, depth 3": lambda a, _: pyramid.decompose(a, 3),
+        "metrics.psnr": partial(metrics.psnr, data_range=40),
+        "metrics.ssim": partial(metrics.ssim, data_range=40),
     }
     for name, call in calls.items():
         yield name, partial(call, image, other)
-        yield f"{name}, under `jit`", partial(jax.jit(call), image, other)
+        yield f"{name}, under jit", partial(jax.jit(call), image, other)
 
 
 def on_files(folder: Path, height: int, width: int) -> Works:
@@ -78,11 +78,11 @@ def others(data: Path | None) -> Works:
     for name, shapes in problems.items():
         signal, dictionary = (normal(*shape) for shape in shapes)
         solve = partial(mm.solve, signal, -signal, dictionary, dictionary, iterations=100)
-        yield f"`mm.solve`, 100 iterations: {name}", solve
+        yield f"mm.solve, 100 iterations: {name}", solve
     _, target, photo = scene(512, 512)
     for bands in (1, 31):
         upscale = partial(guided_sr.upscale, target.repeat(bands, -1), photo, align="none")
-        yield f"`upscale` with no alignment, 512x512, {bands} band(s)", upscale
+        yield f"upscale with no alignment, 512x512, {bands} band(s)", upscale
     if data:
         yield "reading a FLIR file, 640x480", partial(read_image, data / "camera/flir/FLIR0807.jpg")
 

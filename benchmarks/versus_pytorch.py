@@ -197,5 +197,5 @@ def table(names: list[str], rounds: int, compiled: bool) -> Rows:
             yield row(f"{name}, {width}x{height}", contest, rounds)
         yield row(f"{name}, training step", training(twins, compiled), rounds)
     if "hybrid" in names:
-        name = "all of `upscale`, 640x512, against lamar"
+        name = "all of upscale, 640x512, against lamar"
         yield row(name, whole_upscale(compiled), rounds, same_network=False)

@@ -17,9 +17,10 @@ target, guide = true_gains * (codes @ coarse.T), codes @ sharp.T
 @jax.jit
 @jax.value_and_grad
 def disagreement(gains: jax.Array) -> jax.Array:
-    """With the right gains, both sensors are explained by the same codes."""
-    solution = mm.solve(target / gains, guide, coarse, sharp, iterations=200)
-    return jnp.mean((solution.target_codes - solution.guide_codes) ** 2)
+    """With the right gains, the target's codes explain the guide too."""
+    # A few tens of iterations give a smoother gradient than hundreds do.
+    solution = mm.solve(target / gains, guide, coarse, sharp, iterations=50)
+    return jnp.mean((solution.target_codes @ sharp.T - guide) ** 2)
 
 
 gains, optimizer = jnp.ones(16), optax.adam(optax.cosine_decay_schedule(0.03, 100))

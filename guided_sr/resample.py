@@ -28,7 +28,7 @@ Span = tuple[float, float]
 
 WHOLE: Span = (0.0, 1.0)
 
-_BLOCK_SIDE = 384
+_BLOCK_SIDE = 256
 _BLUR_REACH = 3.0
 """Where a Gaussian is cut off, in deviations."""
 

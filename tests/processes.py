@@ -12,6 +12,7 @@ def start(*arguments, program=("-m", "guided_sr"), devices=1, **environment):
         [sys.executable, *program, *map(str, arguments)],
         env=os.environ | environment,
         text=True,
+        process_group=0,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
     )

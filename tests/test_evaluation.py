@@ -13,7 +13,7 @@ from guided_sr.data.dataset import Dataset
 from guided_sr.evaluation.benchmark import evaluate
 from guided_sr.evaluation.cases import SWEEPS, make_case
 from guided_sr.evaluation.protocols import PROTOCOLS
-from guided_sr.evaluation.tables import Table
+from guided_sr.table import Table
 
 
 @pytest.fixture

@@ -1,4 +1,5 @@
 import json
+import os
 import signal
 import time
 from pathlib import Path
@@ -41,6 +42,12 @@ def tiny(pairs_folder, tmp_path_factory):
 def launch(config, workdir, *settings, devices=1):
     arguments = "--config", config, "--workdir", workdir, *settings
     return start(*arguments, program=[ROOT / "train.py"], devices=devices)
+
+
+def until_logged(process, workdir):
+    log = workdir / "metrics.jsonl"
+    while process.poll() is None and not (log.exists() and log.stat().st_size):
+        time.sleep(0.005)
 
 
 def weights(workdir):
@@ -93,9 +100,7 @@ def test_two_processes_stop_together_on_sigterm_and_resume_on_other_devices(
     arguments = "train", "--config", tiny, "--workdir", (workdir := tmp_path / "run")
     # With an empty cache, the two also prepare the same data at the same time.
     processes = in_two_processes(*arguments, "--config.log_every=1", GUIDED_SR_CACHE=str(tmp_path))
-    log = workdir / "metrics.jsonl"
-    while processes[1].poll() is None and not (log.exists() and log.stat().st_size):
-        time.sleep(0.005)
+    until_logged(processes[1], workdir)
     processes[1].send_signal(signal.SIGTERM)
     first, second = (finish(process, status=143) for process in processes)
     step = records(workdir)[-1]["step"]
@@ -107,15 +112,19 @@ def test_two_processes_stop_together_on_sigterm_and_resume_on_other_devices(
 
 def test_workers_and_longer_dispatches_change_nothing_and_a_trace_is_left(tiny, tmp_path):
     config = load_config(tiny)
-    config.data.degradation, config.steps = "bicubic,area,area", 123
+    config.data.degradation, config.steps = "bicubic,area,area", 163
     train(config, tmp_path / "plain")
     flags = (
         "data.degradation=bicubic,area,area",
-        "steps=123",
+        "steps=163",
         "steps_per_dispatch=5",
         "data.workers=2",
     )
-    finish(launch(tiny, tmp_path / "fast", "--profile", *(f"--config.{flag}" for flag in flags)))
+    arguments = tiny, tmp_path / "fast", "--profile", *(f"--config.{flag}" for flag in flags)
+    until_logged(process := launch(*arguments), tmp_path / "fast")
+    os.killpg(process.pid, signal.SIGTERM)  # As a scheduler does: the workers get it too.
+    finish(process, status=143)
+    finish(launch(*arguments))
     np.testing.assert_allclose(weights(tmp_path / "fast"), weights(tmp_path / "plain"), atol=5e-3)
     assert any((tmp_path / "fast/tensorboard").rglob("*.xplane.pb"))
     assert 0 <= records(tmp_path / "fast")[-2]["train/input_wait"] <= 1

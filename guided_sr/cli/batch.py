@@ -12,10 +12,10 @@ from rich.progress import track
 
 from guided_sr import sharing
 from guided_sr.errors import GuidedSRError, InputError
-from guided_sr.evaluation.tables import Table
 from guided_sr.inference.files import upscale_file
 from guided_sr.io.reading import list_images, stem_key
 from guided_sr.outputs import write_text
+from guided_sr.table import Table
 
 _drawing = threading.Lock()  # Matplotlib's fonts are not safe to share among threads.
 

@@ -26,9 +26,8 @@ def run(options: argparse.Namespace) -> int:
     check_outputs([options.output], [Path(options.model)], overwrite=options.overwrite)
     model, (width, height) = load_model(options.model, options.scale), options.size
     target = (height, width, options.bands)
-    difference = export(
-        model, options.output, target, degradation=options.degradation, noise=options.noise
-    )
+    settings = {name: getattr(options, name) for name in ("degradation", "noise", "overwrite")}
+    difference = export(model, options.output, target, **settings)
     fine = (height * model.network.scale, width * model.network.scale)
     print(
         f"{options.output}: target {target} and guide {(*fine, 3)} give values "

@@ -32,11 +32,17 @@ def spaced(image: Float[Array, "n h w i"], columns: int) -> Float[Array, "n h wi
 
 
 def end_to_end(
-    rows: Float[Array, "n h w i"], kernel: Float[Array, "c i o"]
+    rows: Float[Array, "r n h w i"], kernel: Float[Array, "r c i o"]
 ) -> Float[Array, "n h w o"]:
-    """Convolve `spaced` rows as one long row, since XLA shares only those among threads."""
-    line = forward(rows.reshape(1, 1, -1, rows.shape[-1]), kernel[None])
-    return line.reshape(*rows.shape[:3], -1)
+    """Convolve an image of `spaced` rows with each of the kernel's rows, and add the results.
+
+    Each image is taken as one long row, since XLA shares only those among threads.
+    """
+    lines, reach = rows.reshape(1, len(rows), -1, rows.shape[-1]), kernel.shape[1] // 2
+    line = lax.conv_general_dilated(
+        lines, kernel, (1, 1), [(0, 0), (reach, reach)], dimension_numbers=CHANNELS_LAST
+    )
+    return line.reshape(*rows.shape[1:4], -1)
 
 
 def adjoint_kernel(kernel: Float[Array, "r c i o"]) -> Float[Array, "r c o i"]:

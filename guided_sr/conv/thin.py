@@ -28,12 +28,10 @@ def forward(
 def widen(
     image: Float[Array, "n h w i"], kernel: Float[Array, "r c i o"]
 ) -> Float[Array, "n h w o"]:
-    """Convolve from few channels: stack the rows that the kernel spans, and slide along them."""
-    rows, columns, _, outputs = kernel.shape
-    spaced = direct.spaced(lax.optimization_barrier(image), columns)
-    stacked = jnp.concatenate([_shifted(spaced, tap - rows // 2, 1) for tap in range(rows)], -1)
-    row_kernel = kernel.swapaxes(0, 1).reshape(columns, -1, outputs)
-    return direct.end_to_end(stacked, row_kernel)[:, :, : image.shape[2]]
+    """Convolve from few channels, with a shifted copy of the image for each kernel row."""
+    rows, spaced = len(kernel), direct.spaced(image, kernel.shape[1])
+    copies = jnp.stack([_shifted(spaced, tap - rows // 2, 1) for tap in range(rows)])
+    return direct.end_to_end(copies, kernel)[:, :, : image.shape[2]]
 
 
 def kernel_gradient(

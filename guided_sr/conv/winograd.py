@@ -25,7 +25,7 @@ def forward(
     (batch, height, width, _), (taps, columns, _, outputs) = image.shape, kernel.shape
     kernels = _mix(_evaluation(taps, taps), list(kernel))
     rows = _input_rows(direct.spaced(image, columns), taps)
-    products = [direct.end_to_end(*pair) for pair in zip(rows, kernels, strict=True)]
+    products = [direct.end_to_end(x[None], k[None]) for x, k in zip(rows, kernels, strict=True)]
     weights = _evaluation(_GROUP, taps).astype(image.dtype)[:, :, None, None]
     groups = sum(
         weight * product[:, :, None, :width]

@@ -1,5 +1,6 @@
 """Training batches. Each depends on the seed and its step alone, so a run resumes exactly."""
 
+import signal
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -59,7 +60,9 @@ class Sampler:
         share = patches.random_map(self._patch)[start * self.batch_size + process :: processes]
         batches = share.batch(self.batch_size // processes, batch_fn=_stacked)
         ahead = batches.to_iter_dataset(grain.ReadOptions(num_threads=1, prefetch_buffer_size=16))
-        return iter(ahead.mp_prefetch(grain.MultiprocessingOptions(workers)) if workers else ahead)
+        if workers:
+            ahead = ahead.mp_prefetch(grain.MultiprocessingOptions(workers), _outlive_sigterm)
+        return iter(ahead)
 
     def check_sizes(self) -> None:
         """Refuse at the start an image that would stop the run later."""
@@ -103,6 +106,11 @@ class Sampler:
         truth = pair.in_unit_range(patch.target[..., [rng.integers(bands)]])
         size = (self.size, self.size)
         return resize_on_host(truth, size), resize_on_host(patch.guide, size).clip(0, 1)
+
+
+def _outlive_sigterm(worker: int, workers: int) -> None:
+    """A scheduler signals the workers too, and the trainer needs them to finish its step."""
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
 
 
 def _stacked(patches: Sequence[Batch]) -> Batch:

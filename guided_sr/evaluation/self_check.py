@@ -4,10 +4,10 @@ import numpy as np
 
 from guided_sr.degradation import Degradation
 from guided_sr.errors import InputError
-from guided_sr.evaluation.tables import Cell, Table
 from guided_sr.inference.arrays import upscale
 from guided_sr.inference.upscaled import Upscaled
 from guided_sr.resample import resize_on_host
+from guided_sr.table import Cell, Table
 
 _MIN_SIDE = 4
 

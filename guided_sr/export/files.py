@@ -14,7 +14,7 @@ from guided_sr.degradation import Degradation
 from guided_sr.errors import GuidedSRError, InputError
 from guided_sr.models.model import Model
 from guided_sr.observation import Observation
-from guided_sr.outputs import replacing
+from guided_sr.outputs import check_outputs, replacing
 from guided_sr.resample import resize_on_host
 
 MAX_VALUES = 2**24
@@ -34,6 +34,7 @@ def export(
     *,
     degradation: str = "area",
     noise: float = 0.0,
+    overwrite: bool = False,
 ) -> float:
     """Write `model.apply` with its weights, as a function of `target` and an RGB `guide`.
 
@@ -44,11 +45,13 @@ def export(
         target_shape: The height, width and bands that the program will take.
         degradation: How the sensor samples.
         noise: The sensor's deviation, in the target's unit.
+        overwrite: Whether a file that exists is replaced.
 
     Returns:
         The program's largest difference from the model on a procedural scene, over its range.
     """
     path, reduction = Path(path), Degradation(degradation, model.network.scale)
+    check_outputs([path], [], overwrite=overwrite)
     if (convert := _FORMATS.get(path.suffix.lower())) is None:
         raise InputError(f"{path} must end in {', '.join(_FORMATS)}.")
     if (

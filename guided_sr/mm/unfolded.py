@@ -158,9 +158,10 @@ def unfold(
     params = params._replace(stages=_repeated(params.stages, stages))
     size = max(side for leaf in jax.tree.leaves(params) for side in leaf.shape[-4:-2])
     reach, atoms = 2 * len(params.stages.target.log_mu) * (size // 2), params.decoder.shape[2]
-    return in_cache(
-        partial(_unfold, params, remat=remat), target, guide, reach=reach, channels=6 * atoms
-    )
+    # A dense S costs so much that fewer tiles, with less overlap, are worth leaving the cache for.
+    maps = 6 if isinstance(params.stages.target.from_codes, Factored) else 3
+    run = partial(_unfold, params, remat=remat)
+    return in_cache(run, target, guide, reach=reach, channels=maps * atoms)
 
 
 def _unfold(params: Params, target: Image, guide: Image, *, remat: bool) -> Unfolded:
