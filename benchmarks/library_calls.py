@@ -44,7 +44,6 @@ def on_arrays(height: int, width: int) -> Works:
     }
     for name, call in calls.items():
         yield name, partial(call, image, other)
-        yield f"{name}, under jit", partial(jax.jit(call), image, other)
 
 
 def on_files(folder: Path, height: int, width: int) -> Works:

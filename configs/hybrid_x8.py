@@ -2,7 +2,7 @@
 
     python train.py --config configs/hybrid_x8.py --config.data.root=DATA
 
-It takes about 16 minutes on one CPU core. Scores: docs/results.md.
+It takes about 40 minutes on one CPU core. Scores: docs/results.md.
 """
 
 from ml_collections import ConfigDict

@@ -2,7 +2,7 @@
 
     python train.py --config configs/hybrid_x8_unguided.py --config.data.root=DATA
 
-Train hybrid_x8 first. It takes about 8 minutes on one CPU core. Scores: docs/results.md.
+Train hybrid_x8 first. It takes about 7 minutes on one CPU core. Scores: docs/results.md.
 """
 
 from ml_collections import ConfigDict

@@ -9,6 +9,7 @@ from guided_sr.alignment.edges import Edges, edges
 from guided_sr.alignment.motion import Motion
 from guided_sr.alignment.refine import refine
 from guided_sr.alignment.search import search
+from guided_sr.alignment.threads import one_blas_thread
 from guided_sr.alignment.warp import warp
 from guided_sr.resample import resize_on_host
 from guided_sr.tracing import refuse_tracers
@@ -39,6 +40,7 @@ class Alignment(NamedTuple):
     """How far the guide was moved from the prior, on average, in target pixels."""
 
 
+@one_blas_thread()
 def align(
     target: Float[np.ndarray, "h w bands"],
     guide: Float[np.ndarray, "H W c"],

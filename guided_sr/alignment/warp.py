@@ -4,6 +4,7 @@ import numpy as np
 from jaxtyping import Float
 
 from guided_sr.alignment.motion import Motion
+from guided_sr.alignment.threads import one_blas_thread
 from guided_sr.resample import resize_on_host
 from guided_sr.tracing import refuse_tracers
 
@@ -12,6 +13,7 @@ _MAX_STEP = 1.25  # Sampling more sparsely than this would alias.
 _FADE = 0.02  # Of the width.
 
 
+@one_blas_thread()
 def warp(
     guide: Float[np.ndarray, "H W c"], motion: Motion, shape: tuple[int, int] | None = None
 ) -> Float[np.ndarray, "h w c"]:
