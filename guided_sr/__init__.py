@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from guided_sr.models.weights import load_model
     from guided_sr.observation import Estimate, Observation
 
-__version__ = "0.2.0"
+__version__ = "0.2.1"
 __all__ = [
     "Degradation",
     "Estimate",

@@ -1,21 +1,32 @@
 """Correct an estimate so that degrading it gives back the measurement."""
 
-from functools import lru_cache, partial
+from functools import lru_cache, partial, reduce
 
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
 from jaxtyping import Array, ArrayLike, Float
+from scipy import ndimage
 
 from guided_sr.conv import depth_to_space, space_to_depth
 from guided_sr.degradation import Degradation, phase, reduction_matrix
-from guided_sr.resample import WHOLE, Matrix, Span, blur, inverted, resize_matrix, separable
+from guided_sr.fusion import stored
+from guided_sr.resample import (
+    WHOLE,
+    Matrix,
+    Span,
+    blur,
+    inverted,
+    resize_matrix,
+    resize_on_host,
+    separable,
+    separable_on_host,
+)
 
 _MISFIT_SIGMA = 2.0
-_MISFIT_TOLERANCE = (
-    1.3  # Pure noise, measured in that window, seldom exceeds its deviation by more.
-)
+_MISFIT_TOLERANCE = 1.3  # In that window, pure noise seldom exceeds its deviation by more.
 _PEAK_ALLOWANCE = 4.0
+_BOUNDING_ROUNDS = 4
 
 
 def interpolate(
@@ -51,6 +62,36 @@ def project(
     return depth_to_space(_bounded(blocks, degraded + correction), degradation.scale)
 
 
+def project_resampled(
+    result: Float[np.ndarray, "H W bands"],
+    source: Float[np.ndarray, "rows columns bands"],
+    target: Float[np.ndarray, "h w bands"],
+    kind: str,
+    spans: tuple[Span, Span],
+) -> Float[np.ndarray, "H W bands"]:
+    """Make a `result` that was resampled from a consistent `source` explain `target` again.
+
+    At a fractional ratio an output pixel lies in two measurements, so `project`'s blocks do not
+    exist. Under `area`, bounding and correcting then take turns. It runs on the host.
+    """
+    shape = (result.shape[0], result.shape[1])
+    axes = list(zip(shape, target.shape[:2], spans, strict=True))
+    reductions = [reduction_matrix(kind, n, m, inverted(span)) for n, m, span in axes]
+    inverses = [right_inverse(kind, *axis) for axis in axes]
+
+    def corrected(image: np.ndarray) -> np.ndarray:
+        misfit = target - separable_on_host(image, *reductions)
+        return image + separable_on_host(misfit, *inverses)
+
+    if kind != "area":
+        return corrected(result)
+    plain = resize_on_host(source, shape, kernel="area", spans=spans)
+    low, high = ndimage.minimum_filter(plain, (3, 3, 1)), ndimage.maximum_filter(plain, (3, 3, 1))
+    for _ in range(_BOUNDING_ROUNDS):
+        result = corrected(result.clip(low, high))
+    return result
+
+
 def _bounded(
     blocks: Float[Array, "*batch h w pixels"], means: Float[Array, "*batch h w 1"]
 ) -> Float[Array, "*batch h w pixels"]:
@@ -76,8 +117,11 @@ def _ceiling(means: Float[Array, "*batch h w 1"]) -> Float[Array, "*batch h w 1"
 
 
 def _sliding_max(image: Array, size: int) -> Array:
-    window = (1,) * (image.ndim - 3) + (size, size, 1)
-    return lax.reduce_window(image, -jnp.inf, lax.max, window, (1,) * image.ndim, "VALID")
+    for axis in (-3, -2):
+        count = image.shape[axis] - size + 1
+        shifts = (lax.slice_in_dim(image, first, first + count, axis=axis) for first in range(size))
+        image = stored(reduce(jnp.maximum, shifts))
+    return image
 
 
 @lru_cache(maxsize=32)

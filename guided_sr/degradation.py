@@ -1,7 +1,7 @@
 """How a sensor turns a sharp scene into its measurement: a linear operator with an adjoint."""
 
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import lru_cache, partial, reduce
 
 import jax
 import jax.numpy as jnp
@@ -54,7 +54,15 @@ class Degradation:
         height, width = image.shape[-3:-1]
         if height % self.scale or width % self.scale:
             raise InputError(f"Crop the {width}x{height} image to a multiple of {self.scale}.")
-        return separable(image, self.matrix(height // self.scale), self.matrix(width // self.scale))
+        across = self.matrix(width // self.scale)
+        if self.kind != "area":
+            return separable(image, self.matrix(height // self.scale), across)
+        # Down the image, a sum of rows is far less work than a matrix.
+        shares = jnp.asarray(image, jnp.result_type(image, jnp.float32)) / self.scale
+        groups = shares.reshape(
+            *image.shape[:-3], height // self.scale, self.scale, *image.shape[-2:]
+        )
+        return separable(reduce(jnp.add, jnp.unstack(groups, axis=-3)), None, across)
 
     def on_host(self, image: Float[np.ndarray, "H W c"]) -> Float[np.ndarray, "h w c"]:
         """Degrade in NumPy. A sample that draws on a missing pixel is missing."""

@@ -1,6 +1,6 @@
 """Outputs that appear whole or not at all, and replace nothing by accident."""
 
-import os
+import secrets
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -14,7 +14,7 @@ _PICTURE_SUFFIXES = (".png", ".pdf", ".svg", ".jpg")
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a temporary name with the same suffix, and rename it to `path` on success."""
-    temporary = path.with_name(f".{path.stem}.{os.getpid()}.partial{path.suffix}")
+    temporary = path.with_name(f".{path.stem}.{secrets.token_hex(4)}.partial{path.suffix}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         yield temporary

@@ -9,6 +9,7 @@ from jaxtyping import Array, Float
 
 from guided_sr import colour, consistency, planes
 from guided_sr.degradation import Degradation
+from guided_sr.fusion import stored
 from guided_sr.resample import blur
 
 # Chosen on CAVE's training scenes. Ridges are shares of each feature's local variance.
@@ -89,7 +90,7 @@ def weighted(
     degradation: Degradation,
 ) -> Float[Array, "*batch H W 1"]:
     """Add up fine details, by weights that are given at the target's resolution."""
-    return planes.dot(degradation.enlarge(coefficients, "linear"), details)
+    return stored(planes.dot(degradation.enlarge(coefficients, "linear"), details))
 
 
 def restore(

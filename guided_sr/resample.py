@@ -53,11 +53,12 @@ def separable(
 ) -> Float[Array, "*batch H W c"]:
     """Apply one matrix down the image, if there is one, and another across it."""
     dtype = jnp.result_type(image, jnp.float32)
-    planes = jnp.moveaxis(jnp.asarray(image, dtype), -1, -3)
+    *batch, height, width, channels = image.shape
+    planes = jnp.moveaxis(jnp.asarray(image, dtype), -1, -3).reshape(-1, height, width)
     steps = [(columns, -1)] if rows is None else [(rows, -2), (columns, -1)]
     for matrix, axis in steps if columns.shape[0] >= columns.shape[1] else reversed(steps):
         planes = _along(planes, Matrix(matrix, dtype=dtype), axis)
-    return jnp.moveaxis(planes, -3, -1)
+    return jnp.moveaxis(planes.reshape(*batch, channels, *planes.shape[1:]), -3, -1)
 
 
 def _along(planes: Array, matrix: Matrix, axis: int) -> Array:

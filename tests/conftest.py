@@ -6,13 +6,18 @@ import pytest
 from PIL import Image
 
 from guided_sr.cli import main
+from guided_sr.cli.runtime import cache_compilations
 from guided_sr.data import scenes
 
 
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
+    """One for the whole run, so that its workers prepare and compile nothing twice."""
+    own = tmp_path_factory.getbasetemp()
+    shared = own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("GUIDED_SR_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("GUIDED_SR_CACHE", str(shared / "cache"))
+        cache_compilations()
         yield
 
 

@@ -45,6 +45,15 @@ def test_a_large_image_of_few_channels_equals_xla(random):
     assert_close(exact_conv(image, kernel), reference(image, kernel))
 
 
+def test_a_nan_spoils_only_its_own_window(random):
+    image, kernel = random(2, 6, 7, 16), random(3, 5, 16, 2)
+    image[0, -1, -1, 3] = np.nan
+    np.testing.assert_array_equal(
+        np.argwhere(np.isnan(conv(image, kernel)[..., 0])),
+        [(0, row, column) for row in (4, 5) for column in (4, 5, 6)],
+    )
+
+
 def test_second_derivatives_equal_xla(random):
     def curvature(function):
         slope = jax.grad(lambda *inputs: jnp.sum(function(*inputs) ** 2), (0, 1))

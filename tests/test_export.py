@@ -1,5 +1,6 @@
 """Exported programs, run by their own runtimes on images that the export did not check."""
 
+import flax.linen as nn
 import jax
 import numpy as np
 import onnxruntime
@@ -8,6 +9,7 @@ import pytest
 from guided_sr import Degradation, Observation, load_model
 from guided_sr.data import scenes
 from guided_sr.data.dataset import Dataset
+from guided_sr.export.onnx_graph import to_onnx
 
 SIZE = (24, 32)
 
@@ -33,7 +35,7 @@ def check(path, name, pair, scale=4, degradation="area", noise=0.0, hole=False):
     )
 
 
-@pytest.mark.parametrize("suffix", [".onnx", ".stablehlo"])
+@pytest.mark.parametrize("suffix", [".onnx", pytest.param(".stablehlo", marks=pytest.mark.slow)])
 @pytest.mark.parametrize("name", ["hybrid", "mm", "lamar"])
 def test_each_learned_model_on_real_images(name, suffix, data, command, tmp_path):
     path = tmp_path / f"model{suffix}"
@@ -48,6 +50,15 @@ def test_the_options_and_holes_reach_the_program(command, tmp_path):
     flags = [f"--{name}={value}" for name, value in options.items()]
     assert command("export", "hybrid", "-o", path, "--size", "32x24", *flags)[0] == 0
     check(path, "hybrid", scenes.draw("thermal", 3), hole=True, **options)
+
+
+def test_a_model_of_ones_own_may_pool(random):
+    def pooled(image):
+        return nn.max_pool(jax.lax.optimization_barrier(image), (3, 2))
+
+    inputs = {"image": random(2, 6, 7, 1)}
+    session = onnxruntime.InferenceSession(to_onnx(pooled, inputs, "values"))
+    np.testing.assert_array_equal(session.run(None, inputs)[0], pooled(**inputs))
 
 
 def test_the_text_form_holds_plain_convolutions_and_no_paths(command, tmp_path):

@@ -126,6 +126,7 @@ def test_gps_and_time_reach_the_tiff_and_not_the_preview(pair, tmp_path):
     assert details["DateTimeOriginal"] == "2024:05:06 07:08:09"
     assert np.divide(*details["FocalPlaneXResolution"]) == 4 * 588
     assert not Image.open(tmp_path / "look.png").getexif()
+    assert read_measurement(tmp_path / "out.tif").exif[0x8825][1] == "S"
 
 
 def test_a_target_that_was_stored_enlarged(pair, tmp_path):

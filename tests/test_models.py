@@ -1,5 +1,6 @@
 import itertools
 import json
+import shutil
 
 import cv2
 import jax
@@ -14,7 +15,7 @@ from guided_sr.models.discriminator import Discriminator
 from guided_sr.models.lamar import LaMAR
 from guided_sr.models.mm import MMNetwork
 from guided_sr.models.model import Model, initial_params
-from guided_sr.models.weights import save_model
+from guided_sr.models.weights import SHIPPED, save_model
 
 KEY = jax.random.key(0)
 
@@ -112,6 +113,12 @@ def test_regression_recovers_a_target_that_is_linear_in_the_guide(rng):
     model = load_model("regression")
     estimate = jax.jit(model.apply)({}, Observation(degradation(truth), guide, degradation))
     assert np.std(estimate.values - truth) < 0.05 * np.std(truth)
+
+
+@pytest.mark.parametrize("path", sorted(SHIPPED.iterdir()), ids=lambda path: path.stem)
+def test_shipped_weights_pass_the_check_that_other_files_get(path, tmp_path):
+    trusted, checked = load_model(path), load_model(shutil.copy(path, tmp_path))
+    jax.tree.map(np.testing.assert_array_equal, trusted.params, checked.params)
 
 
 def test_a_weight_file_round_trips_arrays_in_any_order(small_mm, tmp_path):

@@ -215,6 +215,12 @@ def test_real_flir_files_give_their_temperatures(data):
         assert (photo or "") == row["photo_hw"]
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_flir_file_whose_position_points_at_other_tags_has_none(data):
+    tags = read_measurement(data / "camera/flir/ax8.jpg").exif
+    assert (0x8825 in tags, tags[0x8769][0x9003]) == (False, "2000:01:01 06:54:26")
+
+
 def test_flir_conditions_can_be_changed_and_a_png_photo_has_true_colours(data):
     path = data / "camera/flir/FLIR0799.jpg"
     own, shiny = (read_measurement(path, emissivity=e, reflected=0).values for e in (1, 0.5))

@@ -26,6 +26,11 @@ def test_prox_derivatives_equal_finite_differences(kappa, rng):
         check_grads(lambda *x: mm.prox_l1_l1(*x, kappa), (u, side, 0.2), 1, eps=1e-7)
 
 
+def test_prox_passes_on_a_nan_in_any_argument():
+    results = mm.prox_l1_l1(*np.where(np.eye(3, 4), np.nan, 1.0))
+    assert np.isnan(results).tolist() == [True, True, True, False]
+
+
 def coupled_problem(rng, target_samples=20, guide_samples=40, atoms=60, active=6, batch=()):
     """Two signals whose sparse codes share their support and most of their values."""
     dictionaries = [rng.normal(size=(n, atoms)) / n**0.5 for n in (target_samples, guide_samples)]

@@ -88,6 +88,7 @@ def test_a_killed_run_resumes_to_the_same_weights(tiny, unbroken, tmp_path):
     assert [r["step"] for r in records(tmp_path)] == [r["step"] for r in records(unbroken[0])]
 
 
+@pytest.mark.slow
 def test_four_devices_with_larger_passes_equal_one(tiny, unbroken, tmp_path):
     assert "on 4 cpu" in finish(launch(tiny, tmp_path, "--config.micro_batch_size=2", devices=4))
     np.testing.assert_allclose(weights(tmp_path), weights(unbroken[0]), atol=2e-3)
@@ -110,6 +111,7 @@ def test_two_processes_stop_together_on_sigterm_and_resume_on_other_devices(
     np.testing.assert_allclose(weights(workdir), weights(unbroken[0]), atol=2e-3)
 
 
+@pytest.mark.slow
 def test_workers_and_longer_dispatches_change_nothing_and_a_trace_is_left(tiny, tmp_path):
     config = load_config(tiny)
     config.data.degradation, config.steps = "bicubic,area,area", 163
@@ -220,6 +222,7 @@ def test_fine_tuning_does_not_drop_layers_unasked(tiny):
         Run(config)
 
 
+@pytest.mark.slow
 def test_each_player_of_the_gan_gets_only_its_own_gradient(tiny):
     def gradients(**loss):
         config = load_config(tiny)
@@ -239,6 +242,7 @@ def test_each_player_of_the_gan_gets_only_its_own_gradient(tiny):
     np.testing.assert_allclose(twice["discriminator"], once["discriminator"], rtol=1e-3, atol=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", sorted(path.stem for path in BUNDLED.glob("*.py")))
 def test_every_config_gives_a_gradient(name, pairs_folder, compiled_gradients):
     config = load_config(name)

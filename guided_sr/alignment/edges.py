@@ -17,7 +17,11 @@ def edges(image: Float[np.ndarray, "h w c"]) -> Edges:
     Dividing by its power makes strong and moderate edges count alike.
     """
     down, across = np.gradient(np.ascontiguousarray(np.moveaxis(image, -1, 0)), axis=(1, 2))
-    power = (down**2 + across**2).sum(axis=0)
-    field = ((across + 1j * down) ** 2).sum(axis=0) / (power + _EDGE_POWER * power.mean() + 1e-30)
-    field -= ndimage.uniform_filter(field, _LOCAL_SIDE)
-    return field / (np.sqrt(np.mean(np.abs(field) ** 2)) + 1e-12)
+    pairs = (down, down), (across, across), (down, across)
+    vertical, horizontal, mixed = (np.einsum("chw,chw->hw", *pair) for pair in pairs)
+    power = vertical + horizontal
+    field = np.stack([horizontal - vertical, 2 * mixed])
+    field /= power + _EDGE_POWER * power.mean() + 1e-30
+    field -= ndimage.uniform_filter(field, _LOCAL_SIDE, axes=(1, 2))
+    real, imaginary = field / (np.sqrt(np.vdot(field, field) / power.size) + 1e-12)
+    return real + 1j * imaginary

@@ -24,12 +24,7 @@ class Motion:
 
     def __call__(self, shape: tuple[int, int]) -> np.ndarray:
         """Map the centre of each pixel of a frame of this shape."""
-        rows, columns = (
-            resize_matrix(size, new, "linear").toarray().astype(np.float32)
-            for size, new in zip(self.parallax.shape, shape, strict=True)
-        )
-        parallax = rows @ self.parallax.astype(np.complex64) @ columns.T
-        return complex(self.linear) * centres(shape) + complex(self.shift) + parallax
+        return np.matmul(*self._factors(shape))
 
     def after(self, other: "Motion") -> "Motion":
         """Return the motion that applies `other` and then this one, which has no parallax."""
@@ -43,18 +38,30 @@ class Motion:
     ) -> Float[np.ndarray, "2 h w"]:
         """The same as rows and columns of a guide, with its first pixel's centre at zero."""
         height, width = (guide or shape)[:2]
-        points = self(shape) * width
-        return np.stack([points.imag + (height - 1) / 2, points.real + (width - 1) / 2])
+        by_row, by_column = self._factors(shape)
+        by_row *= width
+        by_row[:, 0] += complex(width - 1, height - 1) / 2
+        return np.stack([by_row.imag, by_row.real]) @ by_column
 
     def distance(self, other: "Motion", aspect: float) -> float:
         """The mean distance from `other`, in widths of a frame whose height is `aspect` widths."""
         shape = (max(round(32 * aspect), 1), 32)
         return float(np.abs(self(shape) - other(shape)).mean() / abs(other.linear))
 
+    def _factors(self, shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
+        """A complex and a real matrix whose product is the map. The first term is a constant."""
+        rows, columns = (
+            resize_matrix(size, new, "linear").toarray()
+            for size, new in zip(self.parallax.shape, shape, strict=True)
+        )
+        down, across = centres(shape)
+        offset, slope = 1j * self.linear * down + self.shift, np.full(len(down), self.linear)
+        return (
+            np.column_stack([offset, slope, rows @ self.parallax]).astype(np.complex64),
+            np.vstack([np.ones(len(across)), across, columns.T], dtype=np.float32),
+        )
 
-def centres(shape: tuple[int, int]) -> np.ndarray:
-    """The points at the centres of a frame's pixels."""
-    down, across = (
-        (np.arange(size, dtype=np.float32) - (size - 1) / 2) / shape[1] for size in shape
-    )
-    return across + 1j * down[:, None]
+
+def centres(shape: tuple[int, int]) -> list[np.ndarray]:
+    """Where the centres of a frame's rows lie, and those of its columns."""
+    return [(np.arange(size) - (size - 1) / 2) / shape[1] for size in shape]

@@ -27,8 +27,8 @@ def refine(target: Edges, moved: Edges, motion: Motion, *, parallax: bool) -> Mo
     grid = (max(round(_BLOCKS_ACROSS * height / width), 2), _BLOCKS_ACROSS)
     volume = _correlations(target, moved, grid)
     volume /= np.maximum(volume.max(axis=(1, 2)), 0).sum() + 1e-12
-    points = centres(grid).ravel().astype(complex)
-    points = points.real + 1j * points.imag * (height / width) / (grid[0] / grid[1])
+    down, across = centres(grid)
+    points = np.ravel(across + 1j * down[:, None] * (height / width) / (grid[0] / grid[1]))
     basis = np.column_stack([np.ones(len(points)), 3 * points])
     if parallax:
         bumps = np.exp(-(np.abs(points[:, None] - points) ** 2) / _PARALLAX_LENGTH**2)
@@ -38,7 +38,7 @@ def refine(target: Edges, moved: Edges, motion: Motion, *, parallax: bool) -> Mo
     def cost(flat: np.ndarray, smoothing: float) -> tuple[float, np.ndarray]:
         weights = flat.view(complex)
         score, slope = _interpolated(volume, basis @ weights, smoothing)
-        gradient = 2 * stiffness * weights - basis.conj().T @ slope
+        gradient = 2 * stiffness * weights - (slope.conj() @ basis).conj()
         return stiffness @ np.abs(weights) ** 2 - score, gradient.view(float)
 
     flat = np.zeros(2 * basis.shape[1])

@@ -1,6 +1,8 @@
 """The `guided-sr` command. Each subcommand imports its work only when it runs."""
 
 import argparse
+import atexit
+import gc
 import sys
 from collections.abc import Sequence
 
@@ -37,6 +39,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if extra and options.command != "train":
         parser.error(f"unrecognized arguments: {' '.join(extra)}")
     options.overrides = extra
+    atexit.register(gc.freeze)  # Or Python spends half a second on JAX's garbage as it exits.
     try:
         return _COMMANDS[options.command].run(options)
     except GuidedSRError as error:

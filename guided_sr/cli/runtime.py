@@ -4,7 +4,7 @@ import argparse
 import math
 import os
 
-from guided_sr.cache import cache_folder
+from guided_sr.cache import compiled_folder
 from guided_sr.errors import InputError
 
 _BY_HAND = "Give all of --coordinator HOST:PORT, --processes N and --process-id, from 0 to N - 1."
@@ -15,7 +15,7 @@ def cache_compilations() -> None:
     import jax
 
     if jax.config.values["jax_compilation_cache_dir"] is None:
-        jax.config.update("jax_compilation_cache_dir", str(cache_folder() / "compiled"))
+        jax.config.update("jax_compilation_cache_dir", str(compiled_folder()))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
 
 

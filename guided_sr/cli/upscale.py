@@ -26,13 +26,14 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from guided_sr.cli.batch import upscale_folder
     from guided_sr.inference.files import upscale_file
 
     runtime.cache_compilations()
     keywords = arguments.pair_keywords(options)
     keywords |= {"scale": options.scale, "fill_holes": options.fill_holes}
     if options.target.is_dir():
+        from guided_sr.cli.batch import upscale_folder
+
         runtime.join_processes(options)
         return upscale_folder(options, keywords)
     for name in ("report", "distributed", "coordinator"):

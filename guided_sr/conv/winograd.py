@@ -8,10 +8,10 @@ from collections.abc import Sequence
 
 import jax.numpy as jnp
 import numpy as np
-from jax import lax
 from jaxtyping import Array, Float
 
 from guided_sr.conv import direct
+from guided_sr.fusion import stored
 
 MAX_TAPS = 7
 """Taller kernels would lose too many digits."""
@@ -27,10 +27,7 @@ def forward(
     rows = _input_rows(direct.spaced(image, columns), taps)
     products = [direct.end_to_end(x[None], k[None]) for x, k in zip(rows, kernels, strict=True)]
     weights = _evaluation(_GROUP, taps).astype(image.dtype)[:, :, None, None]
-    groups = sum(
-        weight * product[:, :, None, :width]
-        for weight, product in zip(weights, lax.optimization_barrier(products), strict=True)
-    )
+    groups = sum(w * p[:, :, None, :width] for w, p in zip(weights, products, strict=True))
     return jnp.reshape(groups, (batch, -1, width, outputs))[:, :height]
 
 
@@ -59,11 +56,9 @@ def _evaluation(terms: int, taps: int) -> np.ndarray:
 
 
 def _row_gradient(rows: Array, cotangent: Array, columns: int) -> Float[Array, "c i o"]:
-    rows, cotangent = lax.optimization_barrier(
-        (rows.reshape(-1, rows.shape[-1]), cotangent.reshape(-1, cotangent.shape[-1]))
-    )
+    rows, cotangent = (stored(x.reshape(-1, x.shape[-1])) for x in (rows, cotangent))
     pixels = len(rows) - columns + 1
-    transposed = lax.optimization_barrier(rows[columns // 2 :][:pixels].T)
+    transposed = stored(rows[columns // 2 :][:pixels].T)
     return jnp.stack([transposed @ cotangent[tap:][:pixels] for tap in reversed(range(columns))])
 
 

@@ -140,6 +140,7 @@ RULES: dict[str, Callable[..., Any]] = {
     "guided_sr_conv": _convolve,
     "integer_pow": lambda add, e, x: add("Pow", x, np.array(e.params["y"], np.float32)),
     "is_finite": lambda add, _, x: add("Less", add("Abs", x), np.array(np.inf, np.float32)),
+    "ne": lambda add, _, a, b: add("Not", add("Equal", a, b)),
     "pad": _pad,
     "reduce_window_max": _sliding_max,
     "reshape": _reshape,

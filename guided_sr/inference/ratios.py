@@ -1,14 +1,13 @@
 """Reach any output size with models that each work at one whole scale."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 
 import numpy as np
 from jaxtyping import Float
-from scipy import ndimage
 
-from guided_sr.consistency import right_inverse
-from guided_sr.degradation import Degradation, reduction_matrix
+from guided_sr.consistency import project_resampled
+from guided_sr.degradation import Degradation
 from guided_sr.errors import InputError, WeightsError
 from guided_sr.inference.grid import MAX_RATIO, Shape
 from guided_sr.inference.tiling import Tiling
@@ -16,11 +15,9 @@ from guided_sr.models import registry
 from guided_sr.models.baselines import Bicubic
 from guided_sr.models.model import Model
 from guided_sr.models.weights import load_model, shipped_scales
-from guided_sr.resample import WHOLE, Span, inverted, resize_on_host, separable_on_host
+from guided_sr.resample import WHOLE, Span, inverted, resize_on_host
 
 ModelLike = str | PathLike[str] | Model
-
-_BOUNDING_ROUNDS = 4
 
 
 @dataclass(frozen=True)
@@ -58,32 +55,14 @@ class Plan:
         if len(self.passes) == 1 and shape == self.output and self.spans == (WHOLE, WHOLE):
             return values
         result = resize_on_host(values, self.output, kernel="lanczos", spans=self.spans)
-        return self._projected(result, values, target) if model.network.consistent else result
+        if not model.network.consistent:
+            return result
+        return project_resampled(result, values, target, self.kind, self.spans)
 
     def on_target(self, guide: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
         """Resample the guide to cover exactly the target's extent."""
         spans = inverted(self.spans[0]), inverted(self.spans[1])
         return resize_on_host(guide, (shape[0], shape[1]), kernel="lanczos", spans=spans)
-
-    def _projected(self, result: np.ndarray, source: np.ndarray, target: np.ndarray) -> np.ndarray:
-        """Make a `result` that was resampled from `source` explain the measurement again."""
-        axes = list(zip(self.output, target.shape[:2], self.spans, strict=True))
-        reductions = [reduction_matrix(self.kind, n, m, inverted(span)) for n, m, span in axes]
-        inverses = [right_inverse(self.kind, *axis) for axis in axes]
-
-        def corrected(image: np.ndarray) -> np.ndarray:
-            misfit = target - separable_on_host(image, *reductions)
-            return image + separable_on_host(misfit, *inverses)
-
-        if self.kind != "area":
-            return corrected(result)
-        # Neither the resampling nor the correction may add ringing.
-        plain = resize_on_host(source, self.output, kernel="area", spans=self.spans)
-        low = ndimage.minimum_filter(plain, (3, 3, 1))
-        high = ndimage.maximum_filter(plain, (3, 3, 1))
-        for _ in range(_BOUNDING_ROUNDS):
-            result = corrected(result.clip(low, high))
-        return result
 
 
 def plan(
@@ -93,6 +72,7 @@ def plan(
     output: Shape,
     tiling: Tiling = Tiling(),  # noqa: B008
     spans: tuple[Span, Span] = (WHOLE, WHOLE),
+    precision: str = "float32",
 ) -> Plan:
     """Choose the least scale that reaches the output, after the greatest if one will not do."""
     name = model if isinstance(model, str) and model in registry.NETWORKS else None
@@ -123,5 +103,6 @@ def plan(
             f"{name or 'This model'} has weights for {known}, not for x{ratio:g}. "
             "The default model takes any ratio."
         )
-    passes = tuple(own if name is None else load_model(name, scale) for scale in chosen)
+    models = (own if name is None else load_model(name, scale) for scale in chosen)
+    passes = tuple(replace(m, network=m.network.clone(precision=precision)) for m in models)
     return Plan(passes, kind, output, tiling, spans)

@@ -10,7 +10,7 @@ from guided_sr.degradation import Degradation
 from guided_sr.errors import InputError
 from guided_sr.inference.ratios import ModelLike
 from guided_sr.inference.tiling import MAX_TILE
-from guided_sr.models.network import PRECISIONS
+from guided_sr.models.network import check_precision
 
 ALIGN_MODES = ("auto", "metadata", "none")
 
@@ -54,10 +54,7 @@ class Settings:
         Degradation(self.degradation, 1)
         if self.align not in ALIGN_MODES:
             raise InputError(f"align must be one of {', '.join(ALIGN_MODES)}, not {self.align!r}.")
-        if self.precision not in PRECISIONS:
-            raise InputError(
-                f"precision must be {' or '.join(PRECISIONS)}, not {self.precision!r}."
-            )
+        check_precision(self.precision)
         is_number = isinstance(self.noise, Real) and 0 <= float(self.noise) < math.inf
         if not is_number and str(self.noise) != "auto":
             raise InputError(f"noise must be a number of 0 or more, or 'auto', not {self.noise!r}.")

@@ -10,6 +10,7 @@ import numpy as np
 from jaxtyping import Array, Float, PyTree
 
 from guided_sr.degradation import Degradation
+from guided_sr.inference.programs import kept
 from guided_sr.models.model import Model, Scene, estimate_band, standardisation
 from guided_sr.models.network import Network
 from guided_sr.tiles import Span, cover
@@ -29,7 +30,6 @@ class Tiling:
 
     longest: int = MAX_TILE
     shared: bool = False
-    precision: str = "float32"
 
     def __call__(
         self,
@@ -40,7 +40,7 @@ class Tiling:
         noise: Float[np.ndarray, " bands"],
     ) -> Float[np.ndarray, "H W bands"]:
         """Return what `model.apply` would for a target with no holes."""
-        network, scale = model.network.clone(precision=self.precision), degradation.scale
+        network, scale = model.network, degradation.scale
         bands = np.moveaxis(target, -1, 0)[:, None, :, :, None]
         spans = [self._spans(size, scale, network.halo) for size in target.shape[:2]]
         tiles = list(itertools.product(*spans))
@@ -53,29 +53,30 @@ class Tiling:
         result = np.empty((len(target) * scale, target.shape[1] * scale, len(bands)), np.float32)
         for tile in tiles:
             rows, columns = fine = [span.scaled(scale) for span in tile]
-            black = np.zeros((len(rows.read), len(columns.read), 3), np.float32)
-            photo = black if guide is None else _cut(guide, *fine)
-            studied = _study(network, photo[None], degradation)
+            if guide is not None or tile is tiles[0]:  # With no guide, all tiles see the same.
+                size = len(rows.read), len(columns.read)
+                photo = np.zeros((*size, 3), np.float32) if guide is None else _cut(guide, *fine)
+                studied = _study(network, degradation, photo[None])
             for index, (band, scene) in enumerate(zip(bands, scenes, strict=True)):
-                inputs = _cut(band[0], *tile)[None], noise[index].reshape(1, 1, 1, 1)
-                values, _ = _band(network, model.params, studied, degradation, *inputs, scene)
-                kept = np.asarray(values)[0, rows.inner, columns.inner, 0]
-                result[rows.outer, columns.outer, index] = kept
+                inputs = _cut(band[0], *tile)[None], noise[index].reshape(1, 1, 1, 1), scene
+                values = _band(network, degradation, photo[:1, :1], studied, model.params, *inputs)
+                inner = np.asarray(values)[0, rows.inner, columns.inner, 0]
+                result[rows.outer, columns.outer, index] = inner
         return result
 
     def _spans(self, size: int, scale: int, halo: int) -> list[Span]:
         lattice = _LATTICE if scale % 4 else 1
         halo += -halo % _LATTICE
         longest = max(self.longest // scale, 3 * halo)
-        shared = self.shared and size >= _MIN_SHARED_HALOS * halo
-        if size <= longest and not shared:
-            return cover(size, size, halo)
-        count = math.ceil((size - 2 * halo) / (longest - 2 * halo))
-        stride = math.ceil((size - 2 * halo) / max(count, 1))
-        length = stride + -stride % _STRIDE_STEP + 2 * halo
-        if shared:
+        if self.shared and size >= _MIN_SHARED_HALOS * halo:
             length = next((side // 2 + halo for side in _SHARED_SIDES if size <= side), longest)
-        return cover(size, length if shared else min(length, size), halo, lattice)
+        elif size <= longest:
+            length = size
+        else:
+            count = math.ceil((size - 2 * halo) / (longest - 2 * halo))
+            stride = math.ceil((size - 2 * halo) / count)
+            length = min(stride + -stride % _STRIDE_STEP + 2 * halo, size)
+        return cover(size, length, halo, lattice)
 
 
 def _cut(image: np.ndarray, rows: Span, columns: Span) -> np.ndarray:
@@ -86,12 +87,28 @@ def _cut(image: np.ndarray, rows: Span, columns: Span) -> np.ndarray:
     return np.pad(inside, [*beyond, (0, 0)], "symmetric") if np.any(beyond) else inside
 
 
-_band = jax.jit(estimate_band, static_argnums=0)
+@kept
+def _study(network: Network, degradation: Degradation, guide: Array) -> list[Array]:
+    return jax.tree.leaves(network.study(guide, degradation))
 
 
-@jax.jit(static_argnums=0)
-def _study(network: Network, guide: Array, degradation: Degradation) -> PyTree:
-    return network.study(guide, degradation)
+@kept
+def _band(
+    network: Network,
+    degradation: Degradation,
+    pixel: Float[Array, "1 1 channels"],
+    studied: list[Array],
+    params: PyTree,
+    target: Array,
+    noise: Array,
+    scene: Scene | None,
+) -> Array:
+    """A kept program returns no record, so a `pixel` of the guide serves to trace its form."""
+    height, width = (side * degradation.scale for side in target.shape[1:3])
+    guide = jax.ShapeDtypeStruct((1, height, width, pixel.shape[-1]), pixel.dtype)
+    form = jax.tree.structure(jax.eval_shape(network.study, guide, degradation))
+    record = jax.tree.unflatten(form, studied)
+    return estimate_band(network, params, record, degradation, target, noise, scene)[0]
 
 
 @jax.jit(static_argnums=0)

@@ -1,12 +1,15 @@
 """The EXIF tags that photogrammetry needs: the camera, the place and the time."""
 
 import struct
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from PIL import Image
-from PIL.ExifTags import IFD, Base
+from PIL.ExifTags import GPSTAGS, IFD, Base
 from PIL.TiffImagePlugin import IFDRational, ImageFileDirectory_v2
 
 _MAIN = (Base.Make, Base.Model, Base.DateTime, Base.DateTimeOriginal, Base.XMLPacket)
@@ -25,11 +28,13 @@ _DETAILS = (
 
 def kept_tags(exif: Image.Exif, xmp: bytes | None = None) -> dict[int, Any]:
     """Choose the tags that stay true of an upscaled image. XMP holds a drone's gimbal angles."""
-    details = exif.get_ifd(IFD.Exif)
+    # Some FLIR cameras give their other tags again as the position, and Pillow remarks on each.
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        details, position = exif.get_ifd(IFD.Exif), exif.get_ifd(IFD.GPSInfo)
     tags: dict[int, Any] = {tag: exif.get(tag) for tag in _MAIN}
     tags[Base.XMLPacket] = xmp or tags[Base.XMLPacket]
-    tags[IFD.Exif] = {tag: details[tag] for tag in _DETAILS if tag in details}
-    tags[IFD.GPSInfo] = exif.get_ifd(IFD.GPSInfo)
+    tags[IFD.Exif] = {tag: details[tag] for tag in _DETAILS if details.get(tag)}
+    tags[IFD.GPSInfo] = {tag: value for tag, value in position.items() if tag in GPSTAGS}
     return {tag: value for tag, value in tags.items() if value}
 
 
@@ -52,17 +57,15 @@ def upright(values: np.ndarray, exif: Image.Exif) -> np.ndarray:
     return values[:, ::-1] if orientation in (2, 3, 6, 7) else values
 
 
-def of_tiff(path: Path) -> Image.Exif:
-    """Read a TIFF's tags, whatever its pixels are."""
+@contextmanager
+def of_tiff(path: Path) -> Iterator[Image.Exif]:
+    """Open a TIFF's tags, whatever its pixels are. Pillow reads each when it is asked for."""
     with path.open("rb") as file:
         exif = Image.Exif()
-        if b"*" not in file.read(4):  # BigTIFF, which cameras do not write.
-            return exif
-        file.seek(0)
-        exif.load_from_fp(file)
-        for group in (IFD.Exif, IFD.GPSInfo):
-            exif.get_ifd(group)  # Read now, while the file is open.
-    return exif
+        if b"*" in file.read(4):  # Not BigTIFF, which cameras do not write.
+            file.seek(0)
+            exif.load_from_fp(file)
+        yield exif
 
 
 def add_to_tiff(path: Path, tags: dict[int, Any]) -> None:

@@ -28,8 +28,9 @@ def read(path: Path, driver: str, window: Window | None = None) -> Raster:
         area = window and tuple((part.start, part.stop) for part in window)
         raster = replace(raster, values=_values(file, raster, window=area))
     if driver == "GTiff" and raster.grid is None:
-        tags = exif.of_tiff(path)
-        return replace(raster, values=exif.upright(raster.values, tags), exif=exif.kept_tags(tags))
+        with exif.of_tiff(path) as tags:
+            values, kept = exif.upright(raster.values, tags), exif.kept_tags(tags)
+        return replace(raster, values=values, exif=kept)
     return raster
 
 

@@ -17,21 +17,28 @@ def prox_l1_l1(u: ArrayLike, side: ArrayLike, mu: ArrayLike, kappa: ArrayLike = 
     return _clip_twice(u, side, mu * (1.0 + kappa), mu * (1.0 - kappa))
 
 
-def soft_threshold(u: Array, mu: ArrayLike) -> Array:
+def soft_threshold(u: Array, mu: Array) -> Array:
     """Minimise `(v - u)^2 / 2 + mu * |v|` over `v`, elementwise."""
-    return jnp.where(jnp.abs(u) > mu, u - jnp.sign(u) * mu, 0)
+    return u - _clip(u, -mu, mu)
+
+
+def _clip(x: Array, low: ArrayLike, high: ArrayLike) -> Array:
+    """`jnp.clip`, but blind to a NaN bound, which makes it several times faster on a CPU."""
+    raised = jnp.where(low > x, low, x)
+    return jnp.where(high < raised, high, raised)
 
 
 def _between(u: Array, side: Array, inner_slope: Array | None) -> tuple[Array, Array]:
     """The minimiser among values between 0 and `side`, after and before clipping to them."""
     free = u if inner_slope is None else u - inner_slope * jnp.sign(side)
-    return jnp.clip(free, jnp.minimum(side, 0), jnp.maximum(side, 0)), free
+    return _clip(free, jnp.where(side > 0, 0, side), jnp.where(side < 0, 0, side)), free
 
 
 @jax.custom_jvp
 def _clip_twice(u: Array, side: Array, outer_slope: Array, inner_slope: Array | None) -> Array:
     """The penalty's slope is `inner_slope` between 0 and `side`, and `outer_slope` beyond."""
-    return jnp.clip(_between(u, side, inner_slope)[0], u - outer_slope, u + outer_slope)
+    result = _clip(_between(u, side, inner_slope)[0], u - outer_slope, u + outer_slope)
+    return jnp.where(jnp.isnan(side + outer_slope), jnp.nan, result)
 
 
 @_clip_twice.defjvp

@@ -1,11 +1,12 @@
 """The Method of Multipliers unfolded into a convolutional network (equations 22-25)."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float, PRNGKeyArray
+from jaxtyping import Array, Float, PRNGKeyArray, PyTree
 
 from guided_sr.conv import conv
 from guided_sr.errors import InputError
@@ -156,8 +157,8 @@ def unfold(
             "channels. Enlarge the target first."
         )
     params = params._replace(stages=_repeated(params.stages, stages))
-    size = max(side for leaf in jax.tree.leaves(params) for side in leaf.shape[-4:-2])
-    reach, atoms = 2 * len(params.stages.target.log_mu) * (size // 2), params.decoder.shape[2]
+    size, _, atoms, _ = params.decoder.shape
+    reach = 2 * len(params.stages.target.log_mu) * (size // 2)
     # A dense S costs so much that fewer tiles, with less overlap, are worth leaving the cache for.
     maps = 6 if isinstance(params.stages.target.from_codes, Factored) else 3
     run = partial(_unfold, params, remat=remat)
@@ -165,25 +166,32 @@ def unfold(
 
 
 def _unfold(params: Params, target: Image, guide: Image, *, remat: bool) -> Unfolded:
-    stack = params.stages
+    stack, count = params.stages, len(params.stages.target.log_mu)
 
     # The last B cannot reach the output and the first A starts from zeros, so the scan is turned
     # by a quarter: each pass finishes one stage and begins the next.
-    def turn(state: State, weights: tuple[Stage, Coder]) -> tuple[State, None]:
-        state = _finish_stage(weights[0], state, target, guide)
+    def turn(state: State, weights: tuple[Stage, Coder], fresh: bool = False) -> tuple[State, None]:
+        state = _finish_stage(weights[0], state, target, guide, fresh=fresh)
         return _update_target_codes(weights[1], state, target), None
 
-    state = initial_state(params, target, guide)
-    first = jax.tree.map(lambda leaf: leaf[0], stack.target)
+    state, first = initial_state(params, target, guide), _at(stack.target, 0)
     codes = prox_l1_l1(conv(target, -first.from_image), state.guide_codes, jnp.exp(first.log_mu))
+    state = state._replace(target_codes=codes)
+    wrap: Callable = jax.checkpoint if remat else lambda function: function
+    if count > 1:
+        state, _ = wrap(partial(turn, fresh=True))(state, (_at(stack, 0), _at(stack.target, 1)))
     state, _ = jax.lax.scan(
-        jax.checkpoint(turn) if remat else turn,
-        state._replace(target_codes=codes),
-        (jax.tree.map(lambda x: x[:-1], stack), jax.tree.map(lambda x: x[1:], stack.target)),
+        wrap(turn),
+        state,
+        (_at(stack, slice(1, -1)), _at(stack.target, slice(2, None))),
         # Unrolled, the backward pass reads activations in place instead of from a stacked copy.
-        unroll=not remat and len(stack.target.log_mu) <= _MAX_UNROLLED_STAGES,
+        unroll=not remat and count <= _MAX_UNROLLED_STAGES,
     )
     return Unfolded(conv(state.target_codes, params.decoder), state.target_codes, state.guide_codes)
+
+
+def _at(stack: PyTree, index: int | slice) -> PyTree:
+    return jax.tree.map(lambda leaf: leaf[index], stack)
 
 
 def _repeated(stack: Stage, stages: int | None) -> Stage:
@@ -200,9 +208,13 @@ def _update_target_codes(coder: Coder, state: State, target: Image) -> State:
     return state._replace(target_codes=codes)
 
 
-def _finish_stage(stage: Stage, state: State, target: Image, guide: Image) -> State:
+def _finish_stage(
+    stage: Stage, state: State, target: Image, guide: Image, *, fresh: bool = False
+) -> State:
+    """A `fresh` state's guide multiplier is still zero, and needs no convolution."""
     target_codes, guide_codes, target_multiplier, guide_multiplier = state
-    guide_codes = _code(stage.guide, guide_codes, target_codes, guide_multiplier, guide)
+    multiplier = None if fresh else guide_multiplier
+    guide_codes = _code(stage.guide, guide_codes, target_codes, multiplier, guide)
     return State(
         target_codes,
         guide_codes,
@@ -211,9 +223,12 @@ def _finish_stage(stage: Stage, state: State, target: Image, guide: Image) -> St
     )
 
 
-def _code(coder: Coder, codes: Codes, side: Codes, multiplier: Image, image: Image) -> Codes:
+def _code(coder: Coder, codes: Codes, side: Codes, multiplier: Image | None, image: Image) -> Codes:
     """Equations 22 and 23, with every image-to-codes term in one convolution."""
-    images, kernels = [multiplier, image], [-coder.from_multiplier, -coder.from_image]
+    images, kernels = [image], [-coder.from_image]
+    if multiplier is not None:
+        images.append(multiplier)
+        kernels.append(-coder.from_multiplier)
     if isinstance(coder.from_codes, Factored):
         images.append(conv(codes, coder.from_codes.synthesis))
         kernels.append(coder.from_codes.analysis)

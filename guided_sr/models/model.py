@@ -58,6 +58,11 @@ def initial_params(network: Network, key: PRNGKeyArray) -> PyTree:
     return network.init(key, *inputs).get("params", {})
 
 
+def param_shapes(network: Network) -> PyTree:
+    """Return the weights' shapes and types, without drawing them."""
+    return jax.eval_shape(lambda: initial_params(network, jax.random.key(0)))
+
+
 def estimate(
     network: Network, params: PyTree, observation: Observation
 ) -> Float[Array, "*batch H W bands"]:

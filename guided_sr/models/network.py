@@ -9,11 +9,18 @@ from jaxtyping import Array, Float, PyTree
 
 from guided_sr import tiles
 from guided_sr.degradation import Degradation
+from guided_sr.errors import InputError
 
 SCENE = "scene"
 """The Flax collection for statistics of the whole target, which each of its tiles must share."""
 
 PRECISIONS = ("float32", "bfloat16")
+
+
+def check_precision(precision: str) -> None:
+    """Refuse a type that the learned layers cannot run in."""
+    if precision not in PRECISIONS:
+        raise InputError(f"precision must be {' or '.join(PRECISIONS)}, not {precision!r}.")
 
 
 class Network(nn.Module):

@@ -2,22 +2,23 @@
 
 import hashlib
 import json
-from functools import cache, partial
+from functools import cache
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 import safetensors
 import safetensors.numpy
+from flax.traverse_util import unflatten_dict
 from jaxtyping import PyTree
 
 from guided_sr import __version__
 from guided_sr.errors import WeightsError
 from guided_sr.models import registry
-from guided_sr.models.model import Model, initial_params
+from guided_sr.models.mm import MMNetwork
+from guided_sr.models.model import Model, param_shapes
 from guided_sr.outputs import replacing
 
 FORMAT_VERSION = 2
@@ -116,10 +117,14 @@ def _read(path: Path) -> Model:
     except (safetensors.SafetensorError, OSError, KeyError, json.JSONDecodeError) as error:
         raise WeightsError(f"{path} is not a whole guided_sr weight file ({error}).") from error
 
-    template = jax.eval_shape(partial(initial_params, network), jax.random.key(0))
-    shapes = {name: leaf.shape for name, leaf in by_name(template).items()}
-    if shapes != {name: tensor.shape for name, tensor in tensors.items()}:
-        raise WeightsError(f"The tensors in {path} do not fit its {header['network']['name']!r}.")
     with jax.ensure_compile_time_eval():  # A cached model must not hold a caller's tracers.
-        leaves = [jnp.asarray(tensors[name]) for name in shapes]
+        arrays = jax.device_put(tensors)
+    # Tracing a network for its tree is slow. Our own files fit, and only `mm` has more than dicts.
+    if path.parent == SHIPPED and not isinstance(network, MMNetwork):
+        return Model(network, unflatten_dict(arrays, sep="/"), provenance)
+    template = param_shapes(network)
+    shapes = {name: leaf.shape for name, leaf in by_name(template).items()}
+    if shapes != {name: array.shape for name, array in arrays.items()}:
+        raise WeightsError(f"The tensors in {path} do not fit its {header['network']['name']!r}.")
+    leaves = [arrays[name] for name in shapes]
     return Model(network, jax.tree.unflatten(jax.tree.structure(template), leaves), provenance)

@@ -14,9 +14,8 @@ from guided_sr.models.model import Model
 from guided_sr.training import termination
 from guided_sr.training.checkpoints import Checkpoints
 from guided_sr.training.reporter import Reporter
-from guided_sr.training.run import Run
 from guided_sr.training.updates import Update, updates
-from guided_sr.training.workdir import CHECKPOINT_FOLDER, as_begun, claim
+from guided_sr.training.workdir import CHECKPOINT_FOLDER, claim
 
 _UNPROFILED, _PROFILED = 20, 10  # In dispatches. The first ones compile.
 
@@ -30,8 +29,7 @@ def train(config: ConfigDict, workdir: str | Path, *, profile: bool = False) -> 
     workdir = Path(workdir)
     console = Console(markup=False, highlight=False, soft_wrap=True, quiet=not sharing.leads())
     console.print("Preparing the data")
-    run = Run(as_begun(config, workdir))
-    claim(workdir, run)
+    run = claim(workdir, config)
     with ExitStack() as stack:
         checkpoints = stack.enter_context(Checkpoints(workdir / CHECKPOINT_FOLDER))
         start, state = checkpoints.resume(run.initial_state())

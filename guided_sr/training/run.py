@@ -17,8 +17,8 @@ from guided_sr.degradation import Degradation
 from guided_sr.errors import ConfigError
 from guided_sr.models import registry
 from guided_sr.models.discriminator import Discriminator
-from guided_sr.models.model import Model, initial_params
-from guided_sr.models.network import PRECISIONS, Network
+from guided_sr.models.model import Model, initial_params, param_shapes
+from guided_sr.models.network import Network, check_precision
 from guided_sr.models.weights import by_name, fingerprint, load_model
 from guided_sr.training.config import check_keys
 from guided_sr.training.losses import Loss
@@ -37,9 +37,9 @@ _COUNTS = ("steps", "batch_size", "log_every", "validate_every", "checkpoint_eve
 
 
 class Run:
-    """The network, data and update of one config."""
+    """The network, data and update of one config. `ancestry` stands in for that of `init_from`."""
 
-    def __init__(self, config: ConfigDict) -> None:
+    def __init__(self, config: ConfigDict, ancestry: dict[str, Any] | None = None) -> None:
         _check(config)
         self.config = config
         self.network = registry.build(config.model.to_dict())
@@ -54,9 +54,9 @@ class Run:
         step = make_step(self.loss, self.optimizer, self.mesh, passes)
         self.dispatch = make_steps(step, degradations)
         self.parent = _parent(config.init_from, self.network)
-        self.ancestry = self.parent and (
-            {"weights": fingerprint(self.parent.params)} | self.parent.provenance
-        )
+        if self.parent and not ancestry:
+            ancestry = {"weights": fingerprint(self.parent.params)} | self.parent.provenance
+        self._lineage = {"parent": ancestry} if ancestry else {}
 
         entries = {name: entry for name, entry in config.data.sources.items() if entry.weight > 0}
         self.sources = {
@@ -112,9 +112,7 @@ class Run:
             name: {"images": len(source.dataset), "fingerprint": source.dataset.fingerprint}
             for name, source in self.sources.items()
         }
-        return {"config": config, "data": data} | (
-            {"parent": self.ancestry} if self.ancestry else {}
-        )
+        return {"config": config, "data": data} | self._lineage
 
     def _open(self, entry: ConfigDict, split: str) -> Dataset:
         root = self.config.data.root
@@ -134,8 +132,7 @@ def _check(config: ConfigDict) -> None:
         raise ConfigError(
             "micro_batch_size, steps_per_dispatch and data.workers cannot be negative."
         )
-    if config.precision not in PRECISIONS:
-        raise ConfigError(f"precision must be {' or '.join(PRECISIONS)}, not {config.precision!r}.")
+    check_precision(config.precision)
     if not registry.NETWORKS[config.model.name].learned:
         raise ConfigError(f"The model {config.model.name!r} has nothing to learn.")
     if not any(entry.weight > 0 for entry in config.data.sources.values()):
@@ -148,7 +145,7 @@ def _parent(init_from: str, network: Network) -> Model | None:
         return None
     parent = load_model(init_from, network.scale if init_from in registry.NETWORKS else None)
     alike = network.clone(scale=parent.network.scale)
-    own = by_name(jax.eval_shape(partial(initial_params, alike), jax.random.key(0)))
+    own = by_name(param_shapes(alike))
     if any(
         name not in own or own[name].shape != x.shape for name, x in by_name(parent.params).items()
     ):

@@ -30,33 +30,31 @@ FREE_KEYS = (
 """These may change between two sittings of a run, as they do not change what it learns."""
 
 
-def as_begun(config: ConfigDict, workdir: Path) -> ConfigDict:
-    """Return the config without the layers that its model has gained since the run began."""
-    config = copy.deepcopy(config)
-    if (held := _record(workdir)) and held["config"]["model"]["name"] == config.model.name:
-        stored = held["config"]["model"]
-        config.model.update({k: v for k, v in migrated(stored).items() if k not in stored})
-    return config
-
-
-def claim(workdir: Path, run: Run) -> None:
-    """Record a run's description, unless the folder holds the results of another."""
+def claim(workdir: Path, config: ConfigDict) -> Run:
+    """Build a config's run and record it, unless the folder holds the results of another."""
+    record = _record(workdir)
+    run = _as_begun(config, record) if record else Run(config)
     description = json.loads(json.dumps(run.provenance()))
-    if record := _record(workdir):
-        # A name stands for other weights after an upgrade, but a run that has begun needs neither.
-        if run.config.init_from in registry.NETWORKS and "parent" in record:
-            run.ancestry = description["parent"] = record["parent"]
+    if record:
         held, asked = dict(flattened(record)), dict(flattened(description))
         for key in sorted((held.keys() | asked.keys()) - {f"config.{key}" for key in FREE_KEYS}):
-            if held.get(key, 0) != asked.get(
-                key, 0
-            ):  # An option that is newer than the run is off.
+            # An option that is newer than the run counts as off.
+            if held.get(key, 0) != asked.get(key, 0):
                 raise ConfigError(
                     f"{workdir} holds a different run: its {key} is {held.get(key)!r}, not "
                     f"{asked.get(key)!r}. Choose another workdir, and set init_from to build on it."
                 )
     if sharing.leads():
         write_text(workdir / RUN_FILE, json.dumps(description, indent=2))
+    return run
+
+
+def _as_begun(config: ConfigDict, record: dict[str, Any]) -> Run:
+    """Leave out what an upgrade has changed: a model's new layers, and the weights of a name."""
+    config, stored = copy.deepcopy(config), record["config"]["model"]
+    if stored["name"] == config.model.name:
+        config.model.update({k: v for k, v in migrated(stored).items() if k not in stored})
+    return Run(config, record.get("parent") if config.init_from in registry.NETWORKS else None)
 
 
 def _record(workdir: Path) -> dict[str, Any] | None:

@@ -2,12 +2,12 @@
 
 import jax.numpy as jnp
 import numpy as np
-from jax import lax
 from jaxtyping import Array, Float
 
 from guided_sr import planes
 from guided_sr.conv import depth_to_space, space_to_depth
 from guided_sr.degradation import KINDS, Degradation
+from guided_sr.fusion import stored
 from guided_sr.resample import Matrix, resize_matrix, separable
 
 SIDE = 4
@@ -19,16 +19,14 @@ def from_pixels(fine: Float[Array, "c n H W 1"]) -> Cells:
     """Stack each cell's pixels as its channels."""
     height, width = fine.shape[2:4]
     whole = jnp.pad(fine, ((0, 0), (0, 0), (0, -height % SIDE), (0, -width % SIDE), (0, 0)), "edge")
-    # Fused with one another, these steps are done one value at a time.
-    merged = lax.optimization_barrier(planes.merged(lax.optimization_barrier(whole)))
-    return space_to_depth(merged, SIDE)
+    # A CPU does this several times faster plane by plane than as one transposition.
+    stacked = jnp.stack(list(space_to_depth(stored(whole), SIDE)), axis=-1)
+    return stored(stacked.reshape(*stacked.shape[:3], -1))
 
 
 def to_pixels(cells: Cells, shape: tuple[int, ...]) -> Float[Array, "c n H W 1"]:
     """Undo `from_pixels`, for images of `shape`."""
-    merged = lax.optimization_barrier(depth_to_space(cells, SIDE))
-    whole = lax.optimization_barrier(planes.split(merged))
-    return whole[:, :, : shape[1], : shape[2]]
+    return stored(planes.split(depth_to_space(cells, SIDE)))[:, :, : shape[1], : shape[2]]
 
 
 def from_target(maps: Float[Array, "n h w c"], scale: int) -> Cells:

@@ -71,7 +71,7 @@ class Hybrid(Network):
 
     def _through(self, blocks: range, features: Features) -> Features:
         chain = partial(Hybrid.chain, blocks=blocks)
-        return self.in_cache(chain, features, reach=len(blocks), channels=12 * self.width)
+        return self.in_cache(chain, features, reach=len(blocks), channels=7 * self.width)
 
     @nn.compact
     def chain(self, features: Features, blocks: range) -> Features:
@@ -96,7 +96,8 @@ class GatedBlock(nn.Module):
     def __call__(self, features: Features) -> Features:
         width = features.shape[-1]
         gate, value = jnp.split(Conv(2 * width, name="spatial")(_limited(features)), 2, axis=-1)
-        return Conv(width, size=1, gain=0.5, name="mix")(nn.relu(gate) * value)
+        opening = jnp.where(gate < 0, 0, gate)  # On a CPU, this is faster than `relu`.
+        return Conv(width, size=1, gain=0.5, name="mix")(opening * value)
 
 
 class Context(nn.Module):

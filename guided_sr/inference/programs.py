@@ -1,0 +1,62 @@
+"""Keeps traced programs between commands.
+
+JAX keeps what it compiles, but must trace a function again to look it up, which takes a command
+longer than the work on one image does.
+"""
+
+import gzip
+import hashlib
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache, wraps
+from pathlib import Path
+from typing import Any
+
+import jax
+from jaxtyping import PyTree
+
+from guided_sr.cache import compiled_folder
+from guided_sr.errors import InputError
+from guided_sr.models.network import Network
+from guided_sr.outputs import replacing
+
+
+def kept(function: Callable[..., PyTree]) -> Callable[..., PyTree]:
+    """`jax.jit` for a function of a network and pytrees, which returns arrays or lists of them."""
+
+    @jax.jit(static_argnums=0)
+    @wraps(function)
+    def run(network: Network, *arguments: PyTree) -> PyTree:
+        in_command = jax.config.values["jax_compilation_cache_dir"] == str(compiled_folder())
+        # A change to someone else's network would go unnoticed.
+        if not in_command or not type(network).__module__.startswith("guided_sr."):
+            return function(network, *arguments)
+        leaves, structure = jax.tree.flatten(arguments)
+        shapes = [jax.ShapeDtypeStruct(leaf.shape, leaf.dtype) for leaf in leaves]
+        flat = jax.jit(lambda *leaves: function(network, *jax.tree.unflatten(structure, leaves)))
+        path = _place(function.__qualname__, network, structure, shapes)
+        return _program(path, lambda: jax.export.export(flat)(*shapes)).call(*leaves)
+
+    return run
+
+
+def _place(*call: Any) -> Path:
+    context = jax.__version__, jax.default_backend(), jax.config.values, _source_digest()
+    return (
+        compiled_folder() / f"traced-{hashlib.sha256(repr((call, context)).encode()).hexdigest()}"
+    )
+
+
+def _program(path: Path, trace: Callable[[], jax.export.Exported]) -> jax.export.Exported:
+    with suppress(Exception):  # Whether absent or damaged, it is made again.
+        return jax.export.deserialize(bytearray(gzip.decompress(path.read_bytes())))
+    contents = trace().serialize()
+    with suppress(InputError), replacing(path) as temporary:  # A full disk only costs time.
+        temporary.write_bytes(gzip.compress(contents, 1))
+    return jax.export.deserialize(contents)
+
+
+@cache
+def _source_digest() -> str:
+    sources = sorted(Path(__file__).parents[1].rglob("*.py"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
