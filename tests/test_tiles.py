@@ -38,6 +38,7 @@ def tiled_and_whole(function, monkeypatch):
 
 def test_the_unfolded_network_and_its_gradient_in_cache(random, monkeypatch):
     params = mm.init_params(jax.random.key(0), stages=3, atoms=4, kernel_size=3, deviation=0.3)
+    params = params._replace(decoder=params.decoder[:1, :1])  # Kernels may differ in size.
     target, guide = random(2, 83, 90, 1), random(2, 83, 90, 1)
 
     def outputs():

@@ -33,9 +33,9 @@ def as_guide(guide: ArrayLike) -> Float[np.ndarray, "H W channels"]:
             f"(height, width, channels) with up to 4 channels.{hint}"
         )
     stored = stored[..., :3] if stored.shape[-1] > 2 else stored[..., :1]
-    values = stored.astype(np.float32, copy=False)
     if stored.dtype.kind in "iu":
-        return np.maximum(values, 0) / np.float32(white_level(stored, counts=True))
+        return np.divide(stored.clip(min=0), white_level(stored, counts=True), dtype=np.float32)
+    values = stored.astype(np.float32, copy=False)
     if not np.isfinite(values).all():
         known = np.ma.masked_invalid(values)
         values = np.where(known.mask, known.mean(axis=(0, 1)).filled(0), values).astype(np.float32)

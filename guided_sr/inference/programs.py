@@ -42,9 +42,8 @@ def kept(function: Callable[..., PyTree]) -> Callable[..., PyTree]:
 
 def _place(*call: Any) -> Path:
     context = jax.__version__, jax.default_backend(), jax.config.values, _source_digest()
-    return (
-        compiled_folder() / f"traced-{hashlib.sha256(repr((call, context)).encode()).hexdigest()}"
-    )
+    digest = hashlib.sha256(repr((call, context)).encode()).hexdigest()
+    return compiled_folder() / f"traced-{digest}"
 
 
 def _program(path: Path, trace: Callable[[], jax.export.Exported]) -> jax.export.Exported:

@@ -37,16 +37,8 @@ class Restoration:
         bands = np.atleast_3d(target)
         self.shape, spans = lattice or (_shape(bands, guide, settings), (WHOLE, WHOLE))
         tiling = Tiling(settings.tile, settings.share_tiles)
-        coarse = (bands.shape[0], bands.shape[1])
-        self._plan = plan(
-            settings.model,
-            settings.degradation,
-            coarse,
-            self.shape,
-            tiling,
-            spans,
-            settings.precision,
-        )
+        model, kind, coarse = settings.model, settings.degradation, (len(bands), bands.shape[1])
+        self._plan = plan(model, kind, coarse, self.shape, tiling, spans, settings.precision)
         self.noise = _noise(bands, settings.noise)
         self._standard, self._offset, self._spread = _without_units(bands)
         self._missing = np.isnan(self._standard)

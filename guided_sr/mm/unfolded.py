@@ -157,8 +157,9 @@ def unfold(
             "channels. Enlarge the target first."
         )
     params = params._replace(stages=_repeated(params.stages, stages))
-    size, _, atoms, _ = params.decoder.shape
-    reach = 2 * len(params.stages.target.log_mu) * (size // 2)
+    # Weights that were not drawn by `init_params` may mix kernel sizes.
+    size = max(side for leaf in jax.tree.leaves(params) for side in leaf.shape[-4:-2])
+    reach, atoms = 2 * len(params.stages.target.log_mu) * (size // 2), params.decoder.shape[2]
     # A dense S costs so much that fewer tiles, with less overlap, are worth leaving the cache for.
     maps = 6 if isinstance(params.stages.target.from_codes, Factored) else 3
     run = partial(_unfold, params, remat=remat)

@@ -10,6 +10,7 @@ from jaxtyping import Array, Float
 
 from guided_sr import consistency, planes, regression
 from guided_sr.degradation import Degradation
+from guided_sr.fusion import stored
 from guided_sr.models.hybrid import cells, clues, revision
 from guided_sr.models.layers import Conv
 from guided_sr.models.network import Network
@@ -114,4 +115,5 @@ class Context(nn.Module):
 
 
 def _limited(features: Features) -> Features:
-    return features * jax.lax.rsqrt(1 + jnp.mean(features**2, axis=-1, keepdims=True))
+    power = jnp.vecdot(features, features)[..., None] / features.shape[-1]
+    return features * stored(jax.lax.rsqrt(1 + power))
