@@ -2,7 +2,7 @@
 
     python train.py --config configs/lamar_ulb17_x4.py --config.data.root=DATA/ulb17
 
-It takes about 11 minutes on one CPU core. Scores: docs/results.md.
+It takes about 17 minutes on one CPU core. Scores: docs/results.md.
 """
 
 from ml_collections import ConfigDict
