@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from guided_sr.outputs import write_text
-from guided_sr.table import Table
+from guided_sr._support.outputs import write_text
+from guided_sr._support.table import Table
 
 Rows = Iterator[list[str]]
 """A table's header, and then its rows."""

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch_networks import layer
 
-from guided_sr.consistency import right_inverse
+from guided_sr.sensor.consistency import right_inverse
 
 
 def mirrored(x: Tensor, margin: int, axis: int) -> Tensor:

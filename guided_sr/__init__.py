@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 from guided_sr.errors import GuidedSRError
 
 if TYPE_CHECKING:
-    from guided_sr.degradation import Degradation
     from guided_sr.inference.arrays import restore, upscale
     from guided_sr.inference.files import upscale_file
     from guided_sr.io.alignment_file import load_motion
     from guided_sr.models.weights import load_model
-    from guided_sr.observation import Estimate, Observation
+    from guided_sr.sensor.degradation import Degradation
+    from guided_sr.sensor.observation import Estimate, Observation
 
 __version__ = "0.2.1"
 __all__ = [
@@ -28,9 +28,9 @@ __all__ = [
 
 # Loaded on first use, so that `--help` needs no JAX and `guided_sr.mm` needs no Flax.
 _HOMES = {
-    "Degradation": "degradation",
-    "Estimate": "observation",
-    "Observation": "observation",
+    "Degradation": "sensor.degradation",
+    "Estimate": "sensor.observation",
+    "Observation": "sensor.observation",
     "load_model": "models.weights",
     "load_motion": "io.alignment_file",
     "upscale_file": "inference.files",

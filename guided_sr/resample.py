@@ -18,7 +18,7 @@ from jax.lax import Precision
 from jaxtyping import Array, Float
 from scipy import sparse
 
-from guided_sr.tracing import refuse_tracers
+from guided_sr._support.tracing import refuse_tracers
 
 Kernel = Literal["bicubic", "linear", "lanczos", "area"]
 Matrix: TypeAlias = sparse.csr_array

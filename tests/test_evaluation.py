@@ -9,11 +9,11 @@ from scipy import stats
 from skimage.metrics import peak_signal_noise_ratio
 
 import guided_sr
+from guided_sr._support.table import Table
 from guided_sr.data.dataset import Dataset
 from guided_sr.evaluation.benchmark import evaluate
 from guided_sr.evaluation.cases import SWEEPS, make_case
 from guided_sr.evaluation.protocols import PROTOCOLS
-from guided_sr.table import Table
 
 
 @pytest.fixture

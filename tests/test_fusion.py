@@ -3,10 +3,10 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from guided_sr.fusion import stored
+from guided_sr._xla.fusion import barrier
 
 
-def two_steps(x, between=stored):
+def two_steps(x, between=barrier):
     return jnp.sin(between(2 * x + 1))
 
 
@@ -23,10 +23,10 @@ def test_a_cpu_runs_two_loops_where_it_ran_one(random):
         lowered = jax.jit(lambda x: two_steps(x, between)).lower(random(500, 500))
         return lowered.compile().as_text().count(" fusion(")
 
-    assert (loops(lambda x: x), loops(stored)) == (1, 2)
+    assert (loops(lambda x: x), loops(barrier)) == (1, 2)
 
 
 @pytest.mark.parametrize("platform", ["cuda", "tpu"])
 def test_accelerators_see_no_step(platform, random):
-    lowered = jax.jit(stored).trace(random(4)).lower(lowering_platforms=(platform,))
+    lowered = jax.jit(barrier).trace(random(4)).lower(lowering_platforms=(platform,))
     assert "stablehlo." not in lowered.as_text()

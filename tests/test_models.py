@@ -10,7 +10,7 @@ import safetensors.numpy
 
 from guided_sr import Degradation, Observation, load_model
 from guided_sr.errors import InputError, WeightsError
-from guided_sr.guided_filter import guided_filter
+from guided_sr.imaging.guided_filter import guided_filter
 from guided_sr.models.discriminator import Discriminator
 from guided_sr.models.lamar import LaMAR
 from guided_sr.models.mm import MMNetwork

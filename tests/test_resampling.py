@@ -6,8 +6,8 @@ from PIL import Image
 from scipy import ndimage
 
 from guided_sr import resample
-from guided_sr.degradation import KINDS, Degradation
 from guided_sr.errors import InputError
+from guided_sr.sensor.degradation import KINDS, Degradation
 
 
 @pytest.mark.parametrize("shape", [(6, 8), (96, 128), (15, 20)])

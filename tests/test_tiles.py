@@ -5,13 +5,14 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from guided_sr import Degradation, mm, tiles, upscale
+from guided_sr import Degradation, mm, upscale
+from guided_sr._xla import blocking
 from guided_sr.data import scenes
 from guided_sr.inference import tiling
 from guided_sr.models.hybrid import Hybrid
 from guided_sr.models.lamar import LaMAR
 from guided_sr.models.model import estimate, initial_params
-from guided_sr.observation import Observation
+from guided_sr.sensor.observation import Observation
 
 
 @pytest.mark.parametrize("lattice", [1, 2])
@@ -19,7 +20,7 @@ def test_a_cover_keeps_each_pixel_once_and_far_from_any_cut(lattice):
     halo = 4
     for size in range(1, 60):
         for length in range(max(min(size // 2 + halo + 1, 12), 1), 40):
-            spans = tiles.cover(size, length, halo, lattice)
+            spans = blocking.cover(size, length, halo, lattice)
             assert [pixel for span in spans for pixel in span.keep] == list(range(size))
             assert len({len(span.read) for span in spans}) == 1
             for read, keep in (span for span in spans if span.keep):
@@ -30,7 +31,7 @@ def test_a_cover_keeps_each_pixel_once_and_far_from_any_cut(lattice):
 
 def tiled_and_whole(function, monkeypatch):
     whole = jax.jit(lambda: function())()
-    monkeypatch.setattr(tiles, "_CACHED_VALUES", 1)
+    monkeypatch.setattr(blocking, "_CACHED_VALUES", 1)
     tiled = jax.jit(lambda: function())
     assert "while" in tiled.lower().as_text() or jax.default_backend() != "cpu"
     return jax.tree.leaves(tiled()), jax.tree.leaves(whole)

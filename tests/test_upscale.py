@@ -14,8 +14,8 @@ from guided_sr.evaluation.benchmark import evaluate
 from guided_sr.evaluation.cases import Stress
 from guided_sr.evaluation.protocols import named
 from guided_sr.models.network import PRECISIONS
-from guided_sr.noise import estimate_noise
 from guided_sr.resample import resize_on_host
+from guided_sr.sensor.noise import estimate_noise
 
 SIDE = 32  # One size for most tests, as each new one is compiled.
 AREA = Degradation("area", 4)

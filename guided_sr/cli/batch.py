@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 from rich.console import Console
 from rich.progress import track
 
-from guided_sr import sharing
+from guided_sr._support import distributed
+from guided_sr._support.outputs import write_text
+from guided_sr._support.table import Table
 from guided_sr.errors import GuidedSRError, InputError
 from guided_sr.inference.files import upscale_file
 from guided_sr.io.reading import list_images, stem_key
-from guided_sr.outputs import write_text
-from guided_sr.table import Table
 
 _drawing = threading.Lock()  # Matplotlib's fonts are not safe to share among threads.
 
@@ -33,20 +33,20 @@ def upscale_folder(options: argparse.Namespace, keywords: dict[str, Any]) -> int
     """Do every file that has no output yet, past any that fail. Return 1 if some did."""
     earlier, folder = _earlier_report(options.report), Folder(options, keywords)
     console = Console(markup=False, highlight=False, soft_wrap=True)
-    own = sharing.own_share(sorted(chain(*folder.targets.values())))
+    own = distributed.own_share(sorted(chain(*folder.targets.values())))
     rows: list[Row] = []
 
     def report() -> None:
-        if options.report and sharing.leads():
+        if options.report and distributed.is_primary():
             lines = Table("", Row._fields, rows).as_csv().partition("\n")[2]
             write_text(options.report, earlier + lines)
 
-    outcomes = sharing.on_devices(folder.upscale, own)
+    outcomes = distributed.map_devices(folder.upscale, own)
     for row in track(outcomes, "upscaling", len(own), console=console, transient=True):
         console.print(f"{row.file}: {row.status}; {row.message}")
         rows.append(row)
         report()
-    rows = sorted(Row(*row) for share in sharing.gathered(rows) for row in share)
+    rows = sorted(Row(*row) for share in distributed.all_gather(rows) for row in share)
     report()
     counts = Counter(row.status for row in rows)
     console.print(", ".join(f"{count} {status}" for status, count in counts.items()))

@@ -55,13 +55,13 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from guided_sr import sharing
+    from guided_sr._support import distributed
     from guided_sr.cli.report import Report
 
     runtime.join_processes(options)
     runtime.cache_compilations()
     report = Report(options)
-    if sharing.leads():
+    if distributed.is_primary():
         report.show()
         report.write()
     return 0

@@ -3,8 +3,8 @@
 import argparse
 from pathlib import Path
 
+from guided_sr._support.outputs import check_outputs
 from guided_sr.cli import arguments
-from guided_sr.outputs import check_outputs
 
 
 def declare(parser: argparse.ArgumentParser) -> None:

@@ -7,9 +7,9 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import Progress
 
-from guided_sr import sharing
+from guided_sr._support import distributed
+from guided_sr._support.outputs import check_outputs, check_picture, write_text
 from guided_sr.data.dataset import Dataset
-from guided_sr.degradation import Degradation
 from guided_sr.errors import InputError
 from guided_sr.evaluation import protocols, tables
 from guided_sr.evaluation.benchmark import evaluate
@@ -17,7 +17,7 @@ from guided_sr.evaluation.cases import Case, make_case, parse_sweep
 from guided_sr.evaluation.methods import FolderMethod, Method, ModelMethod, save_inputs
 from guided_sr.evaluation.results import to_json
 from guided_sr.io.reading import READERS
-from guided_sr.outputs import check_outputs, check_picture, write_text
+from guided_sr.sensor.degradation import Degradation
 
 _OUTPUTS = ("json", "csv", "markdown", "latex", "figure", "sweep_plot", "save_inputs")
 
@@ -45,7 +45,7 @@ class Report:
         self.figure_index = self._index_of(options.figure_image) if options.figure_image else 0
 
         with Progress(console=Console(stderr=True), transient=True) as bar:
-            images = len(sharing.own_share(range(len(self.dataset))))
+            images = len(distributed.own_share(range(len(self.dataset))))
             task = bar.add_task("scoring", total=images * (1 + len(stresses)))
             run = partial(
                 evaluate,

@@ -4,7 +4,7 @@ import argparse
 import math
 import os
 
-from guided_sr.cache import compiled_folder
+from guided_sr._support.cache import compiled_folder
 from guided_sr.errors import InputError
 
 _BY_HAND = "Give all of --coordinator HOST:PORT, --processes N and --process-id, from 0 to N - 1."

@@ -4,9 +4,9 @@ import argparse
 import sys
 from pathlib import Path
 
+from guided_sr._support.outputs import check_outputs, check_picture
 from guided_sr.cli import arguments, runtime
 from guided_sr.errors import InputError
-from guided_sr.outputs import check_outputs, check_picture
 
 
 def declare(parser: argparse.ArgumentParser) -> None:

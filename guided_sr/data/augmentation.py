@@ -7,7 +7,7 @@ from scipy import ndimage
 
 from guided_sr.colour import GAMMA, LUMA
 from guided_sr.data import corruptions, shapes
-from guided_sr.degradation import Degradation
+from guided_sr.sensor.degradation import Degradation
 
 # With no antialiasing, a target is the hardest to tell from an `area` one, so it comes up twice.
 _OTHER_SENSORS = ("bicubic", "gaussian", "bilinear", "bilinear")

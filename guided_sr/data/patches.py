@@ -13,10 +13,10 @@ from jaxtyping import Float
 from guided_sr.data.augmentation import Augmentation
 from guided_sr.data.dataset import CACHED_PAIRS, Dataset
 from guided_sr.data.pair import Pair
-from guided_sr.degradation import Degradation
 from guided_sr.errors import ConfigError
-from guided_sr.observation import Observation
 from guided_sr.resample import resize_on_host
+from guided_sr.sensor.degradation import Degradation
+from guided_sr.sensor.observation import Observation
 
 _PATCHES_PER_DECODE = 64
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from guided_sr import sharing
+from guided_sr._support import distributed
 from guided_sr.data.dataset import Dataset
 from guided_sr.errors import InputError
 from guided_sr.evaluation import protocols
@@ -51,7 +51,7 @@ def evaluate(
         on_image()
         return case.truth.name, scores
 
-    run = sharing.everywhere if across_processes else sharing.on_devices
+    run = distributed.map_all_hosts if across_processes else distributed.map_devices
     for name, scores in run(score_image, range(len(dataset))):
         for result, row in zip(results, scores, strict=True):
             result.images[name] = row

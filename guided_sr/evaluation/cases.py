@@ -13,10 +13,10 @@ from guided_sr import colour
 from guided_sr.data import corruptions
 from guided_sr.data.dataset import Dataset
 from guided_sr.data.pair import Pair
-from guided_sr.degradation import Degradation
 from guided_sr.errors import InputError
 from guided_sr.evaluation.protocols import Protocol
 from guided_sr.resample import resize_on_host
+from guided_sr.sensor.degradation import Degradation
 
 
 class Sweep(NamedTuple):

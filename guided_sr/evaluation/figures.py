@@ -7,9 +7,9 @@ import numpy as np
 from matplotlib.figure import Figure
 from scipy import ndimage
 
+from guided_sr._support.outputs import save_figure
 from guided_sr.evaluation.cases import SWEEPS, Case
 from guided_sr.evaluation.results import Result
-from guided_sr.outputs import save_figure
 
 _CROP = 96
 _PANEL_INCHES = 2.4

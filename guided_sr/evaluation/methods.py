@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from guided_sr._support.outputs import replacing
 from guided_sr.errors import InputError
 from guided_sr.evaluation.cases import Case
 from guided_sr.evaluation.protocols import Protocol
@@ -12,7 +13,6 @@ from guided_sr.inference.arrays import upscale
 from guided_sr.inference.ratios import ModelLike, plan
 from guided_sr.io import images_by_stem, read_image, stem_key
 from guided_sr.models.weights import fingerprint
-from guided_sr.outputs import replacing
 
 
 class ModelMethod:

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from guided_sr.degradation import Degradation
+from guided_sr._support.table import Cell, Table
 from guided_sr.errors import InputError
 from guided_sr.inference.arrays import upscale
 from guided_sr.inference.upscaled import Upscaled
 from guided_sr.resample import resize_on_host
-from guided_sr.table import Cell, Table
+from guided_sr.sensor.degradation import Degradation
 
 _MIN_SIDE = 4
 

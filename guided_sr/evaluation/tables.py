@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from guided_sr._support.table import Cell, Table
 from guided_sr.evaluation.results import CONFIDENCE, Result, compare
-from guided_sr.table import Cell, Table
 
 
 def score_table(results: Sequence[Result], *, per_image: bool = False) -> Table:

@@ -9,13 +9,13 @@ import jax
 import numpy as np
 from jaxtyping import Array
 
+from guided_sr._support.outputs import check_outputs, replacing
 from guided_sr.data import scenes
-from guided_sr.degradation import Degradation
 from guided_sr.errors import GuidedSRError, InputError
 from guided_sr.models.model import Model
-from guided_sr.observation import Observation
-from guided_sr.outputs import check_outputs, replacing
 from guided_sr.resample import resize_on_host
+from guided_sr.sensor.degradation import Degradation
+from guided_sr.sensor.observation import Observation
 
 MAX_VALUES = 2**24
 """The largest output. An exported program has no tiles, so its memory grows with the image."""

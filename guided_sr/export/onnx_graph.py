@@ -91,7 +91,7 @@ class _Graph:
                 return self.run(params["branches"][-1], inputs[1:])
             case "scan":
                 return self._unrolled(params, inputs)
-            case "guided_sr_stored" | "optimization_barrier" | "stop_gradient" | "copy":
+            case "guided_sr_barrier" | "optimization_barrier" | "stop_gradient" | "copy":
                 return inputs
         if not any(variable.aval.size for variable in equation.outvars):  # Reshape misreads a 0.
             return [np.zeros(v.aval.shape, v.aval.dtype) for v in equation.outvars]

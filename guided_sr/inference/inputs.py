@@ -7,9 +7,9 @@ import numpy as np
 from jaxtyping import Float
 from numpy.typing import ArrayLike
 
+from guided_sr._support.tracing import refuse_tracers
 from guided_sr.errors import InputError, naming
 from guided_sr.io import Raster, read_image
-from guided_sr.tracing import refuse_tracers
 
 _ROUNDING = 0.25  # Resized photos overshoot 0..1 by less than this.
 

@@ -32,11 +32,13 @@ def output_lattice(target: Raster, guide: Raster | None, scale: float | None) ->
             check_ratio(ratio + _SLACK)
         if scale is None and spans_within(guide, target):
             (left, top), (right, bottom) = (np.ceil(seen[:, i] - 0.5 - _SLACK) for i in (0, 3))
-            return guide.grid.moved(left, top), (int(bottom - top), int(right - left))
+            return guide.grid.window(
+                (slice(int(top), int(bottom)), slice(int(left), int(right)))
+            ), (int(bottom - top), int(right - left))
         scale = whole_scale(ratio) if scale is None else scale
     scale = check_ratio(4 if scale is None else scale)
     shape = (round(height * scale), round(width * scale))
-    return target.grid.moved(across=width / shape[1], down=height / shape[0]), shape
+    return target.grid.resized(shape), shape
 
 
 def spans_within(outer: Raster, inner: Raster) -> tuple[Span, Span] | None:

@@ -43,7 +43,7 @@ class MapBlocks:
         self._settings = settings if len(self.windows) == 1 else replace(settings, align="metadata")
         if guide:
             height, width = np.minimum(self.shape, _OVERVIEW)
-            overview = self.grid.moved(across=self.shape[1] / width, down=self.shape[0] / height)
+            overview = self.grid.resized((height, width))
             photo = self._guide_on(overview, (height, width))
             self._white = white_level(photo.values, photo.counts)
 
@@ -65,8 +65,8 @@ class MapBlocks:
             target = gdal.read(
                 self._path, GDAL_DRIVERS[self._path.suffix.lower()], (read[0], read[1])
             )
-        target = replace(target, grid=self._header.grid.moved(read[1].start, read[0].start))
-        grid = self.grid.moved(wide[1].start, wide[0].start)
+        target = replace(target, grid=self._header.grid.window((read[0], read[1])))
+        grid = self.grid.window((wide[0], wide[1]))
         shape = (wide[0].stop - wide[0].start, wide[1].stop - wide[1].start)
         output = Raster(np.broadcast_to(0.0, (*shape, 1)), target.dtype, grid=grid)
         spans = spans_within(target, output)
@@ -85,4 +85,4 @@ class MapBlocks:
         assert self._guide_path
         with reading(self._guide_path):
             driver = GDAL_DRIVERS[self._guide_path.suffix.lower()]
-            return gdal.read_onto(self._guide_path, driver, grid, shape)
+            return gdal.read_onto(self._guide_path, driver, grid)

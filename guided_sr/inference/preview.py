@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy import ndimage
 
+from guided_sr._support.outputs import save_figure
 from guided_sr.inference.restoration import Restoration
-from guided_sr.outputs import save_figure
 from guided_sr.resample import resize_on_host
 
 _CROP = 24  # In target pixels.

@@ -6,8 +6,6 @@ from os import PathLike
 import numpy as np
 from jaxtyping import Float
 
-from guided_sr.consistency import project_resampled
-from guided_sr.degradation import Degradation
 from guided_sr.errors import InputError, WeightsError
 from guided_sr.inference.grid import MAX_RATIO, Shape
 from guided_sr.inference.tiling import Tiling
@@ -16,6 +14,8 @@ from guided_sr.models.baselines import Bicubic
 from guided_sr.models.model import Model
 from guided_sr.models.weights import load_model, shipped_scales
 from guided_sr.resample import WHOLE, Span, inverted, resize_on_host
+from guided_sr.sensor.consistency import project_resampled
+from guided_sr.sensor.degradation import Degradation
 
 ModelLike = str | PathLike[str] | Model
 

@@ -5,14 +5,14 @@ from functools import cached_property
 import numpy as np
 from jaxtyping import Float
 
-from guided_sr import holes
+from guided_sr.imaging import inpainting
 from guided_sr.inference.grid import Shape, output_shape, same_aspect
 from guided_sr.inference.placing import place
 from guided_sr.inference.ratios import plan
 from guided_sr.inference.settings import Noise, Settings
 from guided_sr.inference.tiling import Tiling
-from guided_sr.noise import estimate_noise
 from guided_sr.resample import WHOLE, Span
+from guided_sr.sensor.noise import estimate_noise
 
 
 class Restoration:
@@ -43,7 +43,7 @@ class Restoration:
         self._standard, self._offset, self._spread = _without_units(bands)
         self._missing = np.isnan(self._standard)
         if self._missing.any():
-            self._standard = holes.fill(self._standard, ~self._missing)
+            self._standard = inpainting.fill(self._standard, ~self._missing)
         self.guide, self.alignment = (
             (None, None)
             if guide is None

@@ -6,11 +6,11 @@ from numbers import Real
 from typing import Literal
 
 from guided_sr.alignment import Motion
-from guided_sr.degradation import Degradation
 from guided_sr.errors import InputError
 from guided_sr.inference.ratios import ModelLike
 from guided_sr.inference.tiling import MAX_TILE
 from guided_sr.models.network import check_precision
+from guided_sr.sensor.degradation import Degradation
 
 ALIGN_MODES = ("auto", "metadata", "none")
 

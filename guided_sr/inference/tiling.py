@@ -9,11 +9,11 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, PyTree
 
-from guided_sr.degradation import Degradation
-from guided_sr.inference.programs import kept
+from guided_sr._xla.blocking import Span, cover
+from guided_sr._xla.trace_cache import kept
 from guided_sr.models.model import Model, Scene, estimate_band, standardisation
 from guided_sr.models.network import Network
-from guided_sr.tiles import Span, cover
+from guided_sr.sensor.degradation import Degradation
 
 MAX_TILE = 896
 """The longest side of a tile in output pixels, unless a model's halo needs more."""

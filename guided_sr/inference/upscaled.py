@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 from jaxtyping import Float
 
+from guided_sr._support.outputs import check_outputs
 from guided_sr.alignment import Alignment
 from guided_sr.errors import InputError
 from guided_sr.inference.maps import MapBlocks
@@ -18,7 +19,6 @@ from guided_sr.io.alignment_file import save_motion
 from guided_sr.io.gdal import Window
 from guided_sr.io.record import Grid
 from guided_sr.io.writing import write_image
-from guided_sr.outputs import check_outputs
 
 StrPath = str | PathLike[str]
 
@@ -40,8 +40,8 @@ class Upscaled:
         cls, restoration: Restoration, target: Raster, inputs: tuple[Path, ...], verdict: str = ""
     ) -> "Upscaled":
         """Wrap a result that is held whole."""
-        (height, width), (rows, columns) = restoration.shape, target.values.shape[:2]
-        grid = target.grid and target.grid.moved(across=columns / width, down=rows / height)
+        height, width = restoration.shape
+        grid = target.grid and target.grid.resized((height, width))
 
         def whole() -> Iterator[tuple[Window, np.ndarray]]:
             yield (slice(0, height), slice(0, width)), restoration.values

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
+from guided_sr._support.outputs import write_text
 from guided_sr.alignment import Motion
 from guided_sr.errors import InputError
-from guided_sr.outputs import write_text
 
 FORMAT_VERSION = 1
 

@@ -11,11 +11,10 @@ import numpy as np
 
 from guided_sr.errors import InputError
 from guided_sr.io import exif
-from guided_sr.io.record import MAX_SIDE, Grid, Raster, as_values, check_size
+from guided_sr.io.record import MAX_SIDE, Raster, as_values, check_size
+from guided_sr.sensor.grid import Grid, Window
 
 ENVI_SUFFIXES = (".img", ".dat", ".bsq", ".bil", ".bip", ".raw")
-
-Window = tuple[slice, slice]
 
 _CACHE_MEGABYTES = 256  # GDAL would take a twentieth of the machine's memory.
 
@@ -40,7 +39,7 @@ def describe(path: Path, driver: str) -> Raster:
         return _described(file, driver)
 
 
-def read_onto(path: Path, driver: str, grid: Grid, shape: tuple[int, int]) -> Raster:
+def read_onto(path: Path, driver: str, grid: Grid) -> Raster:
     """Resample a georeferenced file onto a grid, with NaN where it does not reach."""
     from rasterio import Affine
     from rasterio.enums import Resampling
@@ -48,9 +47,9 @@ def read_onto(path: Path, driver: str, grid: Grid, shape: tuple[int, int]) -> Ra
 
     with _opened(path, driver) as file:
         raster = _described(file, driver)
-        onto = {"crs": grid.crs, "transform": Affine(*grid.transform), "height": shape[0]}
+        onto = {"crs": grid.crs, "transform": Affine(*grid.transform), "height": grid.shape[0]}
         as_floats = {"dtype": "float32", "nodata": np.nan, "resampling": Resampling.cubic}
-        with WarpedVRT(file, width=shape[1], **onto, **as_floats) as warped:
+        with WarpedVRT(file, width=grid.shape[1], **onto, **as_floats) as warped:
             return replace(raster, values=_values(warped, raster), grid=grid)
 
 
@@ -148,7 +147,7 @@ def _described(file: Any, driver: str) -> Raster:
         scales=by_band(file.scales) if scaled else (),
         offsets=by_band(file.offsets) if scaled else (),
         names=by_band(file.descriptions),
-        grid=Grid(file.crs.to_wkt(), tuple(file.transform)[:6]) if file.crs else None,
+        grid=Grid(file.shape, tuple(file.transform)[:6], file.crs.to_wkt()) if file.crs else None,
         tags={k: v for k, v in file.tags().items() if "RESOLUTION" not in k and driver == "GTiff"},
     )
 

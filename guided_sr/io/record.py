@@ -8,28 +8,12 @@ import numpy as np
 from jaxtyping import Float
 
 from guided_sr.errors import InputError
+from guided_sr.sensor.grid import Grid
 
 MAX_VALUES = 2**28
 """The most values that a file may hold if it is read whole."""
 MAX_SIDE = 200_000
 """The longest side of a georeferenced file, which is read by window."""
-
-
-class Grid(NamedTuple):
-    """Where a georeferenced image lies."""
-
-    crs: str
-    transform: tuple[float, ...]
-    """`(a, b, c, d, e, f)`: column `i` and row `j` start at `(a i + b j + c, d i + e j + f)`."""
-
-    @property
-    def matrix(self) -> Float[np.ndarray, "3 3"]:
-        return np.vstack([np.reshape(self.transform, (2, 3)), [0, 0, 1]])
-
-    def moved(self, left: float = 0, top: float = 0, across: float = 1, down: float = 1) -> "Grid":
-        """Return the grid that starts at a place in this one, with pixels of another size."""
-        matrix = self.matrix @ [[across, 0, left], [0, down, top], [0, 0, 1]]
-        return Grid(self.crs, tuple(matrix[:2].ravel().tolist()))
 
 
 class Embedded(NamedTuple):

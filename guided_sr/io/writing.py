@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
+from guided_sr._support.outputs import replacing
 from guided_sr.errors import InputError
 from guided_sr.io import gdal, text_grid
 from guided_sr.io.record import Raster
-from guided_sr.outputs import replacing
 
 SUFFIXES = (".tif", ".tiff", ".png", ".npy", ".csv")
 DTYPES = ("input", "float32", "float64", "uint8", "uint16", "int16", "uint32", "int32")

@@ -8,10 +8,10 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray, PyTree
 
+from guided_sr._xla.blocking import in_cache
 from guided_sr.conv import conv
 from guided_sr.errors import InputError
 from guided_sr.mm.prox import prox_l1_l1, soft_threshold
-from guided_sr.tiles import in_cache
 
 Image = Float[Array, "*batch h w channels"]
 Codes = Float[Array, "*batch h w atoms"]

@@ -4,10 +4,11 @@ from typing import ClassVar
 
 from jaxtyping import Array
 
-from guided_sr import colour, regression
-from guided_sr.degradation import Degradation
-from guided_sr.guided_filter import guided_filter
+from guided_sr import colour
+from guided_sr.imaging.guided_filter import guided_filter
+from guided_sr.models import regression
 from guided_sr.models.network import Network
+from guided_sr.sensor.degradation import Degradation
 
 
 class Baseline(Network):

@@ -11,12 +11,12 @@ from jaxtyping import Array
 
 from guided_sr import colour, pyramid
 from guided_sr.conv import depth_to_space
-from guided_sr.degradation import Degradation, phase
 from guided_sr.errors import ConfigError
 from guided_sr.models.layers import Conv, InstanceNorm
 from guided_sr.models.network import Network
 from guided_sr.models.normalisation import LOCAL_REACH, normalise
 from guided_sr.resample import resize_matrix, separable
+from guided_sr.sensor.degradation import Degradation, phase
 
 _DEPTHS = {2: 1, 4: 2, 8: 3, 16: 4}
 _NARROW = 16

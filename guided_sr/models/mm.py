@@ -6,10 +6,11 @@ import flax.linen as nn
 import jax
 from jaxtyping import Array
 
-from guided_sr import colour, mm, regression
-from guided_sr.degradation import Degradation
+from guided_sr import colour, mm
+from guided_sr.models import regression
 from guided_sr.models.network import Network
 from guided_sr.models.normalisation import LOCAL_REACH, normalise
+from guided_sr.sensor.degradation import Degradation
 
 Studied = tuple[Array, regression.Study | None]
 

@@ -11,11 +11,12 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray, PyTree
 
-from guided_sr import consistency, holes, planes
-from guided_sr.degradation import Degradation
 from guided_sr.errors import InputError, WeightsError
+from guided_sr.imaging import channels, inpainting
 from guided_sr.models.network import SCENE, Network
-from guided_sr.observation import Estimate, Observation
+from guided_sr.sensor import consistency
+from guided_sr.sensor.degradation import Degradation
+from guided_sr.sensor.observation import Estimate, Observation
 
 
 class Scene(NamedTuple):
@@ -73,7 +74,7 @@ def estimate(
     fine = (height * degradation.scale, width * degradation.scale)
 
     def by_band(array: Array) -> Array:
-        return planes.split(array.reshape(math.prod(batch), *array.shape[-3:]))
+        return channels.first(array.reshape(math.prod(batch), *array.shape[-3:]))
 
     target = jnp.asarray(observation.target, jnp.float32)
     valid = jnp.isfinite(target) & (True if observation.valid is None else observation.valid)
@@ -81,8 +82,8 @@ def estimate(
     guide = jnp.zeros((*batch, *fine, 1)) if observation.guide is None else observation.guide
     guide = jnp.asarray(guide, jnp.float32).reshape(-1, *guide.shape[-3:])
     run = partial(estimate_band, network, params, network.study(guide, degradation), degradation)
-    values, _ = jax.vmap(run)(holes.fill(by_band(target), by_band(valid)), by_band(noise))
-    return planes.merged(values).reshape(*batch, *fine, bands)
+    values, _ = jax.vmap(run)(inpainting.fill(by_band(target), by_band(valid)), by_band(noise))
+    return channels.last(values).reshape(*batch, *fine, bands)
 
 
 def estimate_band(

@@ -7,9 +7,9 @@ from typing import ClassVar
 import flax.linen as nn
 from jaxtyping import Array, Float, PyTree
 
-from guided_sr import tiles
-from guided_sr.degradation import Degradation
+from guided_sr._xla import blocking
 from guided_sr.errors import InputError
+from guided_sr.sensor.degradation import Degradation
 
 SCENE = "scene"
 """The Flax collection for statistics of the whole target, which each of its tiles must share."""
@@ -65,12 +65,12 @@ class Network(nn.Module):
         return False
 
     def in_cache(self, method: Callable, image: Array, *, reach: int, channels: int) -> PyTree:
-        """Run a compact method that is made of convolutions, through `tiles.in_cache`."""
+        """Run a compact method that is made of convolutions, through `blocking.in_cache`."""
         if self.is_initializing():
             return method(self, image)
         # A bound module cannot enter a JAX loop, but a pure function of its weights can.
         pure = partial(self.clone().apply, {"params": self.variables["params"]}, method=method)
-        return tiles.in_cache(pure, image, reach=reach, channels=channels)
+        return blocking.in_cache(pure, image, reach=reach, channels=channels)
 
     def of_scene(self, name: str, statistic: Array) -> Array:
         """Return a statistic of the target, or, in a tile, the value for the whole target."""

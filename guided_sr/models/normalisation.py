@@ -6,10 +6,10 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from guided_sr.colour import channel_sum
-from guided_sr.degradation import Degradation
 from guided_sr.errors import ConfigError
 from guided_sr.models.network import Network
 from guided_sr.resample import blur
+from guided_sr.sensor.degradation import Degradation
 
 LOCAL_REACH = 8
 """How many target pixels the `local` rule looks around."""

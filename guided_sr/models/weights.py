@@ -15,11 +15,11 @@ from flax.traverse_util import unflatten_dict
 from jaxtyping import PyTree
 
 from guided_sr import __version__
+from guided_sr._support.outputs import replacing
 from guided_sr.errors import WeightsError
 from guided_sr.models import registry
 from guided_sr.models.mm import MMNetwork
 from guided_sr.models.model import Model, param_shapes
-from guided_sr.outputs import replacing
 
 FORMAT_VERSION = 2
 WORKDIR_FILE = "model.safetensors"

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tensorboardX import SummaryWriter
 
-from guided_sr.outputs import write_text
+from guided_sr._support.outputs import write_text
 
 
 class Logs:

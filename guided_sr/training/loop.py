@@ -9,7 +9,7 @@ import jax
 from ml_collections import ConfigDict
 from rich.console import Console
 
-from guided_sr import sharing
+from guided_sr._support import distributed
 from guided_sr.models.model import Model
 from guided_sr.training import termination
 from guided_sr.training.checkpoints import Checkpoints
@@ -27,13 +27,15 @@ def train(config: ConfigDict, workdir: str | Path, *, profile: bool = False) -> 
     SIGTERM it saves a checkpoint and exits. With `profile`, it leaves a trace for TensorBoard.
     """
     workdir = Path(workdir)
-    console = Console(markup=False, highlight=False, soft_wrap=True, quiet=not sharing.leads())
+    console = Console(
+        markup=False, highlight=False, soft_wrap=True, quiet=not distributed.is_primary()
+    )
     console.print("Preparing the data")
     run = claim(workdir, config)
     with ExitStack() as stack:
         checkpoints = stack.enter_context(Checkpoints(workdir / CHECKPOINT_FOLDER))
         start, state = checkpoints.resume(run.initial_state())
-        reporter = Reporter(run, workdir, start, console) if sharing.leads() else None
+        reporter = Reporter(run, workdir, start, console) if distributed.is_primary() else None
         if reporter:
             stack.enter_context(closing(reporter))
         stream = updates(run, start, state)
@@ -53,7 +55,7 @@ def train(config: ConfigDict, workdir: str | Path, *, profile: bool = False) -> 
         model = run.model(state)
         if reporter:
             reporter.finish(model)
-    sharing.gathered(None)  # No process returns before the weights are written.
+    distributed.all_gather(None)  # No process returns before the weights are written.
     return model
 
 

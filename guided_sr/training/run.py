@@ -13,13 +13,13 @@ from ml_collections import ConfigDict
 from guided_sr.data.augmentation import Augmentation
 from guided_sr.data.dataset import Dataset
 from guided_sr.data.patches import Batch, Sampler, Source
-from guided_sr.degradation import Degradation
 from guided_sr.errors import ConfigError
 from guided_sr.models import registry
 from guided_sr.models.discriminator import Discriminator
 from guided_sr.models.model import Model, initial_params, param_shapes
 from guided_sr.models.network import Network, check_precision
 from guided_sr.models.weights import by_name, fingerprint, load_model
+from guided_sr.sensor.degradation import Degradation
 from guided_sr.training.config import check_keys
 from guided_sr.training.losses import Loss
 from guided_sr.training.optimizer import make_optimizer

@@ -12,8 +12,8 @@ from jax.sharding import AxisType, Mesh, PartitionSpec
 from jaxtyping import Array, PyTree
 
 from guided_sr.data.patches import Batch
-from guided_sr.degradation import Degradation
 from guided_sr.errors import ConfigError
+from guided_sr.sensor.degradation import Degradation
 from guided_sr.training.losses import Metrics
 
 BATCH_AXIS = "batch"

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from rich.table import Table
 from rich.text import Text
 
-from guided_sr.outputs import save_figure
+from guided_sr._support.outputs import save_figure
 from guided_sr.training.validation import Restored, mean_psnr
 
 _ROWS = 3

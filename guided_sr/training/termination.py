@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from guided_sr import sharing
+from guided_sr._support import distributed
 
 EXIT_STATUS = 128 + signal.SIGTERM
 
@@ -16,7 +16,7 @@ def deferred() -> Iterator[Callable[[], bool]]:
     asked = threading.Event()
 
     def agreed() -> bool:
-        return any(sharing.gathered(asked.is_set()))
+        return any(distributed.all_gather(asked.is_set()))
 
     if threading.current_thread() is not threading.main_thread():  # It gets no signals.
         yield agreed

@@ -11,11 +11,11 @@ from jaxtyping import PyTree
 from guided_sr import metrics
 from guided_sr.data.dataset import Dataset
 from guided_sr.data.pair import Pair
-from guided_sr.degradation import Degradation
 from guided_sr.models.baselines import Bicubic
 from guided_sr.models.model import Model, estimate
 from guided_sr.models.network import Network
-from guided_sr.observation import Observation
+from guided_sr.sensor.degradation import Degradation
+from guided_sr.sensor.observation import Observation
 
 _MAX_IMAGES = 10
 _MAX_SIDE = 256

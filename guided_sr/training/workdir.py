@@ -7,11 +7,11 @@ from typing import Any
 
 from ml_collections import ConfigDict
 
-from guided_sr import sharing
+from guided_sr._support import distributed
+from guided_sr._support.outputs import write_text
 from guided_sr.errors import ConfigError
 from guided_sr.models import registry
 from guided_sr.models.weights import WORKDIR_FILE, migrated
-from guided_sr.outputs import write_text
 from guided_sr.training.config import flattened
 from guided_sr.training.run import Run
 
@@ -44,7 +44,7 @@ def claim(workdir: Path, config: ConfigDict) -> Run:
                     f"{workdir} holds a different run: its {key} is {held.get(key)!r}, not "
                     f"{asked.get(key)!r}. Choose another workdir, and set init_from to build on it."
                 )
-    if sharing.leads():
+    if distributed.is_primary():
         write_text(workdir / RUN_FILE, json.dumps(description, indent=2))
     return run
 

@@ -11,7 +11,7 @@ import tensorflow_datasets as tfds
 from filelock import FileLock
 
 from guided_sr import alignment
-from guided_sr.cache import cache_folder
+from guided_sr._support.cache import cache_folder
 from guided_sr.data.pair import Pair
 from guided_sr.errors import InputError
 

@@ -8,13 +8,16 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from guided_sr import consistency, planes, regression
-from guided_sr.degradation import Degradation
-from guided_sr.fusion import stored
-from guided_sr.models.hybrid import cells, clues, revision
+from guided_sr._xla.fusion import barrier
+from guided_sr.imaging import channels
+from guided_sr.models import regression
+from guided_sr.models.hybrid import features as inputs
+from guided_sr.models.hybrid import refinement, unshuffle
 from guided_sr.models.layers import Conv
 from guided_sr.models.network import Network
 from guided_sr.resample import blur
+from guided_sr.sensor import consistency
+from guided_sr.sensor.degradation import Degradation
 
 Features = Float[Array, "n rows columns width"]
 
@@ -32,41 +35,44 @@ class Hybrid(Network):
 
     any_ratio: ClassVar[bool] = True
 
-    def study(self, guide: Array, degradation: Degradation) -> clues.Photo:
-        return clues.of_photo(guide, degradation)
+    def study(self, guide: Array, degradation: Degradation) -> inputs.Photo:
+        return inputs.of_photo(guide, degradation)
 
     @nn.compact
     def __call__(
-        self, target: Array, photo: clues.Photo, degradation: Degradation, noise: Array
+        self, target: Array, photo: inputs.Photo, degradation: Degradation, noise: Array
     ) -> Array:
         fit = regression.fit(target, photo.study, degradation)
         smooth = consistency.interpolate(target, degradation)
-        found = clues.of_pair(target, smooth, noise, photo, fit, degradation)
+        found = inputs.of_pair(target, smooth, noise, photo, fit, degradation)
         features = self._features(found, degradation)
 
         def head(name: str, outputs: int) -> Array:
             return Conv(outputs, size=1, gain=0, name=name)(features).astype(target.dtype)
 
-        trust, own, *gains = cells.to_pixels(head("exit", 5 * cells.SIDE**2), smooth.shape)
-        borrowed = planes.dot(gains, photo.study.detail[:3])
+        trust, own, *gains = unshuffle.to_pixels(head("exit", 5 * unshuffle.SIDE**2), smooth.shape)
+        borrowed = channels.dot(gains, photo.study.detail[:3])
         borrowed /= degradation.enlarge(photo.contrast, "linear")
         doubt = degradation.enlarge(found.doubt, "linear")
         result = smooth + (1 + trust) * fit.detail + doubt * (own + borrowed)
         if not self.revise:
             return result
-        shares = cells.to_target(head("shares", revision.SHARES), target.shape, self.scale)
-        return result + revision.change(fit, photo.study, shares, degradation)
+        shares = unshuffle.to_target(head("shares", refinement.SHARES), target.shape, self.scale)
+        return result + refinement.change(fit, photo.study, shares, degradation)
 
-    def _features(self, found: clues.Clues, degradation: Degradation) -> Features:
-        fine, coarse = cells.from_pixels(found.fine), cells.from_target(found.coarse, self.scale)
-        inputs = jnp.concatenate([fine, coarse, cells.layout(fine.shape, degradation)], -1)
-        features = Conv(self.width, size=1, name="entry")(inputs.astype(self.precision))
+    def _features(self, found: inputs.Clues, degradation: Degradation) -> Features:
+        fine, coarse = (
+            unshuffle.from_pixels(found.fine),
+            unshuffle.from_target(found.coarse, self.scale),
+        )
+        stack = jnp.concatenate([fine, coarse, unshuffle.layout(fine.shape, degradation)], -1)
+        features = Conv(self.width, size=1, name="entry")(stack.astype(self.precision))
         first = self.blocks // 3 if self.context else 0
         if self.context:
-            evidence = cells.from_target(found.evidence, self.scale).astype(self.precision)
+            evidence = unshuffle.from_target(found.evidence, self.scale).astype(self.precision)
             features += Conv(self.width, size=1, gain=0, name="evidence")(evidence)
             features = self._through(range(first), features)
-            sigma = clues.WIDE_SIGMA * self.scale / cells.SIDE
+            sigma = inputs.WIDE_SIGMA * self.scale / unshuffle.SIDE
             features += Context(self.context, sigma, name="context")(features)
         return self._through(range(first, self.blocks), features)
 
@@ -87,7 +93,7 @@ class Hybrid(Network):
 
     @property
     def halo(self) -> int:
-        return max(12 + self.blocks * cells.SIDE // self.scale, 18)
+        return max(12 + self.blocks * unshuffle.SIDE // self.scale, 18)
 
 
 class GatedBlock(nn.Module):
@@ -116,4 +122,4 @@ class Context(nn.Module):
 
 def _limited(features: Features) -> Features:
     power = jnp.vecdot(features, features)[..., None] / features.shape[-1]
-    return features * stored(jax.lax.rsqrt(1 + power))
+    return features * barrier(jax.lax.rsqrt(1 + power))

@@ -16,7 +16,7 @@ Job = TypeVar("Job")
 Outcome = TypeVar("Outcome")
 
 
-def leads() -> bool:
+def is_primary() -> bool:
     """Whether this is the one process that prints results and writes shared files."""
     return jax.process_index() == 0
 
@@ -26,7 +26,7 @@ def own_share(jobs: Sequence[Job]) -> Sequence[Job]:
     return jobs[jax.process_index() :: jax.process_count()]
 
 
-def on_devices(work: Callable[[Job], Outcome], jobs: Sequence[Job]) -> Iterator[Outcome]:
+def map_devices(work: Callable[[Job], Outcome], jobs: Sequence[Job]) -> Iterator[Outcome]:
     """Yield the outcomes in order, from a thread for each of this process's devices."""
     if jax.local_device_count() == 1:
         yield from map(work, jobs)
@@ -46,22 +46,22 @@ def on_devices(work: Callable[[Job], Outcome], jobs: Sequence[Job]) -> Iterator[
         yield from pool.map(run, jobs)
 
 
-def everywhere(work: Callable[[Job], Outcome], jobs: Sequence[Job]) -> list[Outcome]:
+def map_all_hosts(work: Callable[[Job], Outcome], jobs: Sequence[Job]) -> list[Outcome]:
     """Share the jobs among all processes, and give each all the outcomes, or the first error."""
     if jax.process_count() == 1:
-        return list(on_devices(work, jobs))
+        return list(map_devices(work, jobs))
     outcomes, complaint = [], ""
     try:
-        outcomes = list(on_devices(work, own_share(jobs)))
+        outcomes = list(map_devices(work, own_share(jobs)))
     except GuidedSRError as error:  # Raised at once, it would leave the others waiting.
         complaint = str(error)
-    shares, complaints = zip(*gathered([outcomes, complaint]), strict=True)
+    shares, complaints = zip(*all_gather([outcomes, complaint]), strict=True)
     if any(complaints):
         raise InputError(next(filter(None, complaints)))
     return [shares[index % len(shares)][index // len(shares)] for index in range(len(jobs))]
 
 
-def gathered(value: Any) -> list[Any]:
+def all_gather(value: Any) -> list[Any]:
     """Return every process's `value`, which JSON must be able to hold. All of them must call it."""
     if jax.process_count() == 1:
         return [value]

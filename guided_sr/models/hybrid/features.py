@@ -5,10 +5,12 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from guided_sr import colour, differences, planes, regression
-from guided_sr.degradation import Degradation
+from guided_sr import colour
+from guided_sr.imaging import channels, differences
+from guided_sr.models import regression
 from guided_sr.models.normalisation import GUIDE_FLOOR, TARGET_FLOOR, local_statistics
 from guided_sr.resample import blur
+from guided_sr.sensor.degradation import Degradation
 
 WINDOW_SIGMA = 1.5
 WIDE_SIGMA = 3.0
@@ -43,11 +45,11 @@ def of_photo(guide: Float[Array, "n H W channels"], degradation: Degradation) ->
     """Do the guide's share of the work."""
     guide = colour.rgb(guide)
     study = regression.study(guide, degradation)
-    reduced, detail = planes.merged(study.reduced[:3]), study.detail[:3]
+    reduced, detail = channels.last(study.reduced[:3]), study.detail[:3]
     mean, deviation = local_statistics(reduced, GUIDE_FLOOR)
-    texture = Degradation("area", degradation.scale)(planes.dot(detail, detail) / 3)
+    texture = Degradation("area", degradation.scale)(channels.dot(detail, detail) / 3)
     contrast = jnp.sqrt(blur(texture, WINDOW_SIGMA) + deviation**2)
-    centred = planes.split(guide) - degradation.enlarge(planes.split(mean), "linear")
+    centred = channels.first(guide) - degradation.enlarge(channels.first(mean), "linear")
     normalised = centred / degradation.enlarge(contrast, "linear")
     orientation = differences.orientation(reduced, deviation)
     return Photo(study, normalised, mean, deviation, contrast, orientation)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Array, ArrayLike, Bool, Float
 
-from guided_sr.degradation import Degradation
+from guided_sr.sensor.degradation import Degradation
 
 
 class Observation(NamedTuple):

@@ -6,13 +6,15 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Float
 
-from guided_sr.conv import direct
+from guided_sr._xla import direct, plain
 
 
 def strided_conv(
     image: Float[Array, "n h w i"], kernel: Float[Array, "r c i o"], stride: int
 ) -> Float[Array, "n h/stride w/stride o"]:
     """Return every `stride`-th row and column of `conv(image, kernel)`."""
+    if plain():
+        return direct.forward(image, kernel, stride=stride)
     return lax.platform_dependent(
         image,
         kernel,

@@ -1,8 +1,11 @@
-"""Convolution and its kernel gradient as JAX primitives.
+"""Zero-padded 2-D convolution that picks its method by shape and back end.
 
-The two are bilinear and each other's transposes, so one pair of rules gives derivatives of any
-order in both modes, and each derivative runs on a method of our choosing. A `custom_vjp` would
-forbid forward mode.
+As in every deep-learning library, "convolution" means cross-correlation. Images are
+`(..., height, width, channels)` and kernels `(rows, columns, inputs, outputs)`.
+
+The convolution and its kernel gradient are JAX primitives. The two are bilinear and each other's
+transposes, so one pair of rules gives derivatives of any order in both modes, and each derivative
+runs on a method of our choosing. A `custom_vjp` would forbid forward mode.
 """
 
 from collections.abc import Callable, Sequence
@@ -17,9 +20,12 @@ from jax.extend.core import Primitive
 from jax.interpreters import ad, batching, mlir
 from jaxtyping import Array, Float
 
-from guided_sr.conv import cpu, direct
-from guided_sr.conv.direct import adjoint_kernel
+from guided_sr._xla import cpu, direct, plain
+from guided_sr._xla.direct import adjoint_kernel
+from guided_sr._xla.strided import depth_to_space, space_to_depth, strided_conv
 from guided_sr.errors import InputError
+
+__all__ = ["adjoint_kernel", "conv", "depth_to_space", "space_to_depth", "strided_conv"]
 
 
 @partial(jax.jit, static_argnames="precision", inline=True)
@@ -60,7 +66,8 @@ def _define(
         return image.update(shape=shape(image, other, **options), weak_type=False)
 
     def lower_on_cpu(*operands: Array, precision: Any, **options: Any) -> Array:
-        return on_cpu(*operands, **options)  # A CPU always multiplies in full precision.
+        # A CPU always multiplies in full precision.
+        return (general if plain() else on_cpu)(*operands, **options)
 
     primitive.def_impl(run)
     primitive.def_abstract_eval(abstract)

@@ -3,11 +3,12 @@
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from guided_sr import differences, planes, regression
-from guided_sr.degradation import Degradation
-from guided_sr.models.hybrid.clues import WINDOW_SIGMA
+from guided_sr.imaging import channels, differences
+from guided_sr.models import regression
+from guided_sr.models.hybrid.features import WINDOW_SIGMA
 from guided_sr.models.normalisation import TARGET_FLOOR
 from guided_sr.resample import blur
+from guided_sr.sensor.degradation import Degradation
 
 SHARES = 12
 
@@ -34,6 +35,6 @@ def change(
         towards = jnp.concatenate([jnp.zeros_like(alone), alone]) * fit.slopes + near * neighbours
         return regression.weighted(study.detail, kept + towards, degradation)
 
-    plain, finest, shift = jnp.split(planes.split(shares), [5, 10])
+    plain, finest, shift = jnp.split(channels.first(shares), [5, 10])
     moved = regression.weighted(differences.gradient(fit.detail), _GENTLE * shift, degradation)
     return blend(plain) + differences.laplacian(blend(_GENTLE * finest)) + moved

@@ -11,8 +11,8 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, Float
 
-from guided_sr.conv import direct
-from guided_sr.fusion import stored
+from guided_sr._xla import direct
+from guided_sr._xla.fusion import barrier
 
 
 def forward(
@@ -36,7 +36,7 @@ def forward(
         total = reduce(jnp.add, (shifted(down, across) for across in _offsets(columns, width)))
         return jnp.where(_inside(height, down)[:, None], total, 0)
 
-    return jnp.moveaxis(stored(reduce(jnp.add, map(row, _offsets(rows, height)))), 0, -1)
+    return jnp.moveaxis(barrier(reduce(jnp.add, map(row, _offsets(rows, height)))), 0, -1)
 
 
 def widen(
@@ -45,7 +45,7 @@ def widen(
     """Convolve from few channels, with a shifted copy of the image for each kernel row."""
     (rows, columns, _, _), (_, height, width, _) = kernel.shape, image.shape
     margins = (0, 0), (rows // 2, rows // 2), (0, 0), (0, 0)
-    padded = stored(jnp.pad(direct.spaced(image, columns), margins))
+    padded = barrier(jnp.pad(direct.spaced(image, columns), margins))
     copies = jnp.stack([padded[:, row : row + height] for row in range(rows)])
     return direct.end_to_end(copies, kernel)[:, :, :width]
 
@@ -57,7 +57,7 @@ def kernel_gradient(
     planes = jnp.moveaxis(image, -1, 0)
     for axis in (-1, -2):
         # Fused with one another, the two stacks become a scalar loop that is 50 times slower.
-        planes = stored(planes)
+        planes = barrier(planes)
         size = window[axis]
         planes = jnp.stack([_shifted(planes, tap - size // 2, axis) for tap in range(size)])
     cotangent = cotangent.reshape(-1, cotangent.shape[-1])

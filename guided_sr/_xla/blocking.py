@@ -11,6 +11,8 @@ import numpy as np
 from jax import lax
 from jaxtyping import PyTree
 
+from guided_sr._xla import plain
+
 # In 30 MB, work stays in the cache. It also stays on the heap: glibc maps any block above 32 MiB
 # afresh for every call, and the page faults then cost as much as the arithmetic.
 _CACHED_VALUES = 7_800_000
@@ -68,7 +70,7 @@ def in_cache(
         channels: Of all the intermediate maps that the function holds at one time.
     """
     rows, columns = _cheapest(images[0].shape[-3:-1], reach, _CACHED_VALUES // channels)
-    if len(rows) == len(columns) == 1:
+    if plain() or len(rows) == len(columns) == 1:
         return function(*images)
 
     def by_tiles(*images: jax.Array) -> PyTree:

@@ -15,10 +15,9 @@ from typing import Any
 import jax
 from jaxtyping import PyTree
 
-from guided_sr.cache import compiled_folder
+from guided_sr._support.cache import compiled_folder
+from guided_sr._support.outputs import replacing
 from guided_sr.errors import InputError
-from guided_sr.models.network import Network
-from guided_sr.outputs import replacing
 
 
 def kept(function: Callable[..., PyTree]) -> Callable[..., PyTree]:
@@ -26,7 +25,7 @@ def kept(function: Callable[..., PyTree]) -> Callable[..., PyTree]:
 
     @jax.jit(static_argnums=0)
     @wraps(function)
-    def run(network: Network, *arguments: PyTree) -> PyTree:
+    def run(network: Any, *arguments: PyTree) -> PyTree:
         in_command = jax.config.values["jax_compilation_cache_dir"] == str(compiled_folder())
         # A change to someone else's network would go unnoticed.
         if not in_command or not type(network).__module__.startswith("guided_sr."):

@@ -4,8 +4,8 @@ import jax
 import numpy as np
 import pytest
 
-from guided_sr.cache import compiled_folder
-from guided_sr.inference import programs
+from guided_sr._support.cache import compiled_folder
+from guided_sr._xla import trace_cache
 from guided_sr.models.baselines import Bicubic
 
 ONES = np.ones(3, np.float32)
@@ -20,7 +20,7 @@ def afresh(tmp_path, monkeypatch):
 
     def call(network, values):
         traces = []
-        scaled = programs.kept(lambda network, x: traces.append(1) or network.scale * x)
+        scaled = trace_cache.kept(lambda network, x: traces.append(1) or network.scale * x)
         return scaled(network, values).tolist(), bool(traces)
 
     yield call
@@ -38,7 +38,7 @@ def test_a_changed_source_or_setting_is_traced_again(afresh, monkeypatch):
     afresh(Bicubic(), ONES)
     with jax.default_matmul_precision("highest"):
         assert afresh(Bicubic(), ONES)[1]
-    monkeypatch.setattr(programs, "_source_digest", lambda: "another")
+    monkeypatch.setattr(trace_cache, "_source_digest", lambda: "another")
     assert afresh(Bicubic(), ONES)[1]
 
 

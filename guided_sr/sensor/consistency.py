@@ -8,9 +8,8 @@ from jax import lax
 from jaxtyping import Array, ArrayLike, Float
 from scipy import ndimage
 
+from guided_sr._xla.fusion import barrier
 from guided_sr.conv import depth_to_space, space_to_depth
-from guided_sr.degradation import Degradation, phase, reduction_matrix
-from guided_sr.fusion import stored
 from guided_sr.resample import (
     WHOLE,
     Matrix,
@@ -22,6 +21,7 @@ from guided_sr.resample import (
     separable,
     separable_on_host,
 )
+from guided_sr.sensor.degradation import Degradation, phase, reduction_matrix
 
 _MISFIT_SIGMA = 2.0
 _MISFIT_TOLERANCE = 1.3  # In that window, pure noise seldom exceeds its deviation by more.
@@ -120,7 +120,7 @@ def _sliding_max(image: Array, size: int) -> Array:
     for axis in (-3, -2):
         count = image.shape[axis] - size + 1
         shifts = (lax.slice_in_dim(image, first, first + count, axis=axis) for first in range(size))
-        image = stored(reduce(jnp.maximum, shifts))
+        image = barrier(reduce(jnp.maximum, shifts))
     return image
 
 

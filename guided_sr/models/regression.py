@@ -7,10 +7,12 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from guided_sr import colour, consistency, planes
-from guided_sr.degradation import Degradation
-from guided_sr.fusion import stored
+from guided_sr import colour
+from guided_sr._xla.fusion import barrier
+from guided_sr.imaging import channels
 from guided_sr.resample import blur
+from guided_sr.sensor import consistency
+from guided_sr.sensor.degradation import Degradation
 
 # Chosen on CAVE's training scenes. Ridges are shares of each feature's local variance.
 _HIGH_PASS_SIGMA = 0.6
@@ -48,7 +50,7 @@ class Fit(NamedTuple):
 
 def study(guide: Float[Array, "*batch H W channels"], degradation: Degradation) -> Study:
     """Do the work that all bands of a target share."""
-    colours = planes.split(guide)
+    colours = channels.first(guide)
     features = jnp.concatenate([colours, colour.linear_light(colours)])
     reduced = degradation(features)
     high_pass = _high_pass(reduced)
@@ -71,13 +73,13 @@ def fit(target: Float[Array, "*batch h w 1"], guide: Study, degradation: Degrada
     cross = blur(guide.high_pass * high_pass, _WINDOW_SIGMA)
     power = blur(high_pass**2, _WINDOW_SIGMA) + 1e-12
     trial = _solve(guide.covariance, cross, _TRIAL_RIDGE)
-    unexplained = jnp.clip(1 - planes.dot(trial, cross) / power, 1e-6, 1)
+    unexplained = jnp.clip(1 - channels.dot(trial, cross) / power, 1e-6, 1)
     coefficients = _solve(guide.covariance, cross, _MIN_RIDGE + _RIDGE * unexplained)
     variances = jnp.stack([row[i] for i, row in enumerate(guide.covariance)]) + _GUIDE_NOISE**2
     return Fit(
         detail=weighted(guide.detail, coefficients, degradation),
         power=power,
-        residual=high_pass - planes.dot(coefficients, guide.high_pass),
+        residual=high_pass - channels.dot(coefficients, guide.high_pass),
         coefficients=coefficients,
         slopes=cross / variances,
         correlations=cross / jnp.sqrt(variances * power),
@@ -90,7 +92,7 @@ def weighted(
     degradation: Degradation,
 ) -> Float[Array, "*batch H W 1"]:
     """Add up fine details, by weights that are given at the target's resolution."""
-    return stored(planes.dot(degradation.enlarge(coefficients, "linear"), details))
+    return barrier(channels.dot(degradation.enlarge(coefficients, "linear"), details))
 
 
 def restore(

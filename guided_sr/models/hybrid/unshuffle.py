@@ -4,11 +4,11 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from guided_sr import planes
+from guided_sr._xla.fusion import barrier
 from guided_sr.conv import depth_to_space, space_to_depth
-from guided_sr.degradation import KINDS, Degradation
-from guided_sr.fusion import stored
+from guided_sr.imaging import channels
 from guided_sr.resample import Matrix, resize_matrix, separable
+from guided_sr.sensor.degradation import KINDS, Degradation
 
 SIDE = 4
 
@@ -20,13 +20,13 @@ def from_pixels(fine: Float[Array, "c n H W 1"]) -> Cells:
     height, width = fine.shape[2:4]
     whole = jnp.pad(fine, ((0, 0), (0, 0), (0, -height % SIDE), (0, -width % SIDE), (0, 0)), "edge")
     # A CPU does this several times faster plane by plane than as one transposition.
-    stacked = jnp.stack(list(space_to_depth(stored(whole), SIDE)), axis=-1)
-    return stored(stacked.reshape(*stacked.shape[:3], -1))
+    stacked = jnp.stack(list(space_to_depth(barrier(whole), SIDE)), axis=-1)
+    return barrier(stacked.reshape(*stacked.shape[:3], -1))
 
 
 def to_pixels(cells: Cells, shape: tuple[int, ...]) -> Float[Array, "c n H W 1"]:
     """Undo `from_pixels`, for images of `shape`."""
-    return stored(planes.split(depth_to_space(cells, SIDE)))[:, :, : shape[1], : shape[2]]
+    return barrier(channels.first(depth_to_space(cells, SIDE)))[:, :, : shape[1], : shape[2]]
 
 
 def from_target(maps: Float[Array, "n h w c"], scale: int) -> Cells:

@@ -10,8 +10,8 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from guided_sr.conv import direct
-from guided_sr.fusion import stored
+from guided_sr._xla import direct
+from guided_sr._xla.fusion import barrier
 
 MAX_TAPS = 7
 """Taller kernels would lose too many digits."""
@@ -56,9 +56,9 @@ def _evaluation(terms: int, taps: int) -> np.ndarray:
 
 
 def _row_gradient(rows: Array, cotangent: Array, columns: int) -> Float[Array, "c i o"]:
-    rows, cotangent = (stored(x.reshape(-1, x.shape[-1])) for x in (rows, cotangent))
+    rows, cotangent = (barrier(x.reshape(-1, x.shape[-1])) for x in (rows, cotangent))
     pixels = len(rows) - columns + 1
-    transposed = stored(rows[columns // 2 :][:pixels].T)
+    transposed = barrier(rows[columns // 2 :][:pixels].T)
     return jnp.stack([transposed @ cotangent[tap:][:pixels] for tap in reversed(range(columns))])
 
 

@@ -6,7 +6,7 @@ lose their fast kernels inside a loop, and then run 15 to 40 times slower.
 
 from jaxtyping import Array, Float
 
-from guided_sr.conv import direct, thin, winograd
+from guided_sr._xla import direct, thin, winograd
 
 _THIN_CHANNELS = 4
 _WINOGRAD_CHANNELS = 32

@@ -3,8 +3,8 @@
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
+from guided_sr._xla.fusion import barrier
 from guided_sr.colour import channel_sum
-from guided_sr.fusion import stored
 from guided_sr.resample import blur
 
 Image = Float[Array, "*batch h w c"]
@@ -42,6 +42,6 @@ def orientation(
 
 def _neighbours(image: Image) -> tuple[Image, Image, Image, Image]:
     margins = [(0, 0)] * (image.ndim - 3) + [(1, 1), (1, 1), (0, 0)]
-    padded = stored(jnp.pad(stored(image), margins, "edge"))
+    padded = barrier(jnp.pad(barrier(image), margins, "edge"))
     rows, columns = padded[..., 1:-1, :], padded[..., 1:-1, :, :]
     return rows[..., :-2, :, :], rows[..., 2:, :, :], columns[..., :-2, :], columns[..., 2:, :]

@@ -1,0 +1,1 @@
+"""Plumbing: atomic writes, the cache folder, tables, and work on several hosts."""

@@ -1,0 +1,1 @@
+"""Filters and inpainting, which know nothing of sensors or models."""

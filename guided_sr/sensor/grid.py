@@ -1,0 +1,68 @@
+"""A grid of pixels: its size, and where it lies on a map or on another image."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Float
+
+Shape = tuple[int, int]
+Window = tuple[slice, slice]
+Extent = tuple[float, float]
+"""Where one grid starts and ends along an axis, as shares of another."""
+
+
+class Grid(NamedTuple):
+    """Pixels are areas. With the default transform, the unit of length is the pixel itself."""
+
+    shape: Shape
+    transform: tuple[float, ...] = (1, 0, 0, 0, 1, 0)
+    """`(a, b, c, d, e, f)`: column `i` and row `j` start at `(a i + b j + c, d i + e j + f)`."""
+    crs: str = ""
+    """As well-known text, or empty if there is none."""
+
+    @property
+    def matrix(self) -> Float[np.ndarray, "3 3"]:
+        return np.vstack([np.reshape(self.transform, (2, 3)), [0, 0, 1]])
+
+    @property
+    def whole(self) -> Window:
+        return slice(0, self.shape[0]), slice(0, self.shape[1])
+
+    def window(self, window: Window) -> "Grid":
+        """Return some of the rows and columns. They may lie beyond the edges."""
+        rows, columns = window
+        shape = rows.stop - rows.start, columns.stop - columns.start
+        return self._mapped(shape, [[1, 0, columns.start], [0, 1, rows.start]])
+
+    def resized(self, shape: tuple[int, ...]) -> "Grid":
+        """Return the same area, divided into another number of pixels."""
+        down, across = np.divide(self.shape, shape[:2])
+        return self._mapped((shape[0], shape[1]), [[across, 0, 0], [0, down, 0]])
+
+    def within(self, outer: "Grid") -> tuple[Extent, Extent]:
+        """Return where this grid lies, down and across, on one whose axes are parallel to its."""
+        (across, _, left), (_, down, top), _ = np.linalg.solve(outer.matrix, self.matrix)
+
+        def extent(start: float, step: float, axis: int) -> Extent:
+            end, size = start + step * self.shape[axis], outer.shape[axis]
+            # Transforms are seldom exact, and a grid that fits should need no resampling.
+            fits = math.isclose(start, 0, abs_tol=1e-3) and math.isclose(end, size, abs_tol=1e-3)
+            return (0.0, 1.0) if fits else (float(start / size), float(end / size))
+
+        return extent(top, down, 0), extent(left, across, 1)
+
+    def centred_in(self, other: "Grid") -> Window:
+        """Return the rows and columns whose centres lie within a parallel grid."""
+        edges = np.multiply(other.within(self), np.reshape(self.shape, (2, 1)))
+        rows, columns = (slice(*ends) for ends in np.ceil(edges - 0.5 - 1e-6).astype(int).tolist())
+        return rows, columns
+
+    def parallel_to(self, other: "Grid") -> bool:
+        """Whether the axes of two grids in one coordinate system run the same ways."""
+        (across, skew, _), (shear, down, _), _ = np.linalg.solve(other.matrix, self.matrix)
+        return bool(max(abs(skew), abs(shear)) <= 1e-9 and min(across, down) > 0)
+
+    def _mapped(self, shape: Shape, rows: list[list[float]]) -> "Grid":
+        matrix = self.matrix @ [*rows, [0, 0, 1]]
+        return Grid(shape, tuple(matrix[:2].ravel().tolist()), self.crs)
