@@ -18,7 +18,7 @@ THERMAL = DEPTH | {"invert": 0.2, "soften": 0.3, "misalign": 0.4, "max_shift": 3
 
 def get_config() -> ConfigDict:
     config = base_config("hybrid")
-    config.model.update(context=0, revise=False)
+    config.model.update(context=0, revise=False, sensor_inputs=False, target_blocks=0)
     config.data.sources = {
         "cave": source("cave", "cave", weight=14, rescale=0.2, remix=0.2, recolour=0.1, **SPECTRAL),
         "cubes": source("cave_cubes", "cave_cubes", subset="all", weight=2, **SPECTRAL),

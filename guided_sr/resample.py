@@ -1,6 +1,6 @@
 """Separable resampling and smoothing, as one matrix for each axis.
 
-Pixels are areas: pixel `i` covers `[i, i + 1)`, and images that are resized span the same extent.
+Pixels are areas: pixel `i` covers `[i, i + 1)`, and images that are resized cover the same area.
 Borders are mirrored, as in MATLAB's `imresize`. The matrices depend on sizes alone, so they are
 built in NumPy, in double precision, while a function is traced.
 """
@@ -9,7 +9,7 @@ import itertools
 import math
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import jax.numpy as jnp
 import numpy as np
@@ -23,10 +23,10 @@ from guided_sr._support.tracing import refuse_tracers
 Kernel = Literal["bicubic", "linear", "lanczos", "area"]
 Matrix: TypeAlias = sparse.csr_array
 """Outputs by inputs."""
-Span = tuple[float, float]
+Extent = tuple[float, float]
 """Where an output starts and ends along an axis, as shares of the input's extent."""
 
-WHOLE: Span = (0.0, 1.0)
+WHOLE: Extent = (0.0, 1.0)
 
 _BLOCK_SIDE = 256
 _BLUR_REACH = 3.0
@@ -49,16 +49,31 @@ def blur(image: Float[Array, "*batch h w c"], sigma: float) -> Float[Array, "*ba
 
 
 def separable(
-    image: Float[Array, "*batch h w c"], rows: Matrix | None, columns: Matrix
+    image: Float[Array, "*batch h w c"], rows: Any, columns: Any
 ) -> Float[Array, "*batch H W c"]:
-    """Apply one matrix down the image, if there is one, and another across it."""
+    """Apply one matrix down the image and another across it. Either may be None.
+
+    A matrix is a sparse constant, or a dense array whose leading axes broadcast to `(*batch, c)`.
+    """
     dtype = jnp.result_type(image, jnp.float32)
-    *batch, height, width, channels = image.shape
-    planes = jnp.moveaxis(jnp.asarray(image, dtype), -1, -3).reshape(-1, height, width)
-    steps = [(columns, -1)] if rows is None else [(rows, -2), (columns, -1)]
-    for matrix, axis in steps if columns.shape[0] >= columns.shape[1] else reversed(steps):
-        planes = _along(planes, Matrix(matrix, dtype=dtype), axis)
-    return jnp.moveaxis(planes.reshape(*batch, channels, *planes.shape[1:]), -3, -1)
+    planes = jnp.moveaxis(jnp.asarray(image, dtype), -1, -3)
+    steps = [(matrix, axis) for matrix, axis in ((rows, -2), (columns, -1)) if matrix is not None]
+    shrinks = steps[-1][0].shape[-2] < steps[-1][0].shape[-1]
+    for matrix, axis in reversed(steps) if shrinks else steps:
+        if isinstance(matrix, Matrix):
+            flat = _along(planes.reshape(-1, *planes.shape[-2:]), Matrix(matrix, dtype=dtype), axis)
+            planes = flat.reshape(*planes.shape[:-2], *flat.shape[-2:])
+        else:
+            planes = _product(planes, matrix, axis)
+    return jnp.moveaxis(planes, -3, -1)
+
+
+def _product(planes: Array, dense: Any, axis: int) -> Array:
+    if axis == -1:
+        return jnp.matmul(planes, dense.mT, precision=Precision.HIGHEST)
+    # As a batch of products, this needs no transposition.
+    stack = jnp.broadcast_to(dense, (*planes.shape[:-2], *dense.shape[-2:]))
+    return jnp.matmul(stack, planes, precision=Precision.HIGHEST)
 
 
 def _along(planes: Array, matrix: Matrix, axis: int) -> Array:
@@ -71,15 +86,8 @@ def _along(planes: Array, matrix: Matrix, axis: int) -> Array:
     ):
         block = matrix[first:last]
         start, stop = block.indices.min(initial=inputs - 1), block.indices.max(initial=0) + 1
-        dense, part = (
-            block.toarray()[:, start:stop],
-            lax.slice_in_dim(planes, start, stop, axis=axis),
-        )
-        if axis == -1:
-            products.append(jnp.matmul(part, dense.T, precision=Precision.HIGHEST))
-        else:  # As a batch of products, this needs no transposition.
-            stack = jnp.broadcast_to(dense, (*planes.shape[:-2], *dense.shape))
-            products.append(jnp.matmul(stack, part, precision=Precision.HIGHEST))
+        part = lax.slice_in_dim(planes, start, stop, axis=axis)
+        products.append(_product(part, block.toarray()[:, start:stop], axis))
     return jnp.concatenate(products, axis)
 
 
@@ -100,13 +108,13 @@ def resize_on_host(
     shape: tuple[int, int],
     *,
     kernel: Kernel = "bicubic",
-    spans: tuple[Span, Span] = (WHOLE, WHOLE),
+    extents: tuple[Extent, Extent] = (WHOLE, WHOLE),
 ) -> Float[np.ndarray, "H W c"]:
-    """`resize` in NumPy, of the whole image or of the `spans` down and across it."""
-    if image.shape[:2] == shape and spans == (WHOLE, WHOLE):
+    """`resize` in NumPy, of the whole image or of the `extents` down and across it."""
+    if image.shape[:2] == shape and extents == (WHOLE, WHOLE):
         return image
-    axes = zip(image.shape[:2], shape, spans, strict=True)
-    return separable_on_host(image, *(resize_matrix(n, m, kernel, span=s) for n, m, s in axes))
+    axes = zip(image.shape[:2], shape, extents, strict=True)
+    return separable_on_host(image, *(resize_matrix(n, m, kernel, extent=s) for n, m, s in axes))
 
 
 @lru_cache(maxsize=64)
@@ -115,13 +123,13 @@ def resize_matrix(
     outputs: int,
     kernel: Kernel,
     *,
-    span: Span = WHOLE,
+    extent: Extent = WHOLE,
     shift: float = 0.0,
     antialias: bool = True,
 ) -> Matrix:
     """Resize one axis, sampling `shift` input pixels further along than the areas' centres."""
-    step = (span[1] - span[0]) * inputs / outputs
-    centres = span[0] * inputs + (np.arange(outputs) + 0.5) * step - 0.5 + shift
+    step = (extent[1] - extent[0]) * inputs / outputs
+    centres = extent[0] * inputs + (np.arange(outputs) + 0.5) * step - 0.5 + shift
     if kernel == "area":
         return filter_matrix(inputs, centres, lambda x: _overlap(x, step), (step + 1) / 2)
     function, radius = _KERNELS[kernel]
@@ -129,9 +137,9 @@ def resize_matrix(
     return filter_matrix(inputs, centres, lambda x: function(x / stretch), radius * stretch)
 
 
-def inverted(span: Span) -> Span:
+def inverted(extent: Extent) -> Extent:
     """Return the input's extent as shares of the output's."""
-    start, end = span
+    start, end = extent
     return -start / (end - start), (1 - start) / (end - start)
 
 
@@ -140,6 +148,13 @@ def blur_matrix(size: int, sigma: float) -> Matrix:
     """Smooth one axis with a Gaussian."""
     radius = int(_BLUR_REACH * sigma + 0.5)
     return filter_matrix(size, np.arange(size), lambda x: np.exp(-0.5 * (x / sigma) ** 2), radius)
+
+
+@lru_cache(maxsize=16)
+def dct_matrix(size: int) -> Float[np.ndarray, "size size"]:
+    """The orthonormal DCT-II, which diagonalises every even filter with mirrored borders."""
+    cosines = np.cos(np.pi * np.outer(np.arange(size), np.arange(size) + 0.5) / size)
+    return (cosines / np.linalg.norm(cosines, axis=1, keepdims=True)).astype(np.float32)
 
 
 def filter_matrix(

@@ -4,6 +4,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from guided_sr.sensor.noise import estimate_noise
 from scipy import ndimage
 
 from guided_sr import Degradation, Observation, load_model, restore, upscale
@@ -15,7 +16,6 @@ from guided_sr.evaluation.cases import Stress
 from guided_sr.evaluation.protocols import named
 from guided_sr.models.network import PRECISIONS
 from guided_sr.resample import resize_on_host
-from guided_sr.sensor.noise import estimate_noise
 
 SIDE = 32  # One size for most tests, as each new one is compiled.
 AREA = Degradation("area", 4)

@@ -18,7 +18,7 @@ from guided_sr._xla import plain
 _CACHED_VALUES = 7_800_000
 
 
-class Span(NamedTuple):
+class Cut(NamedTuple):
     """Along one axis: what a tile reads, and the part of it that is kept."""
 
     read: range
@@ -34,26 +34,26 @@ class Span(NamedTuple):
         """The kept part, within the image."""
         return slice(self.keep.start, self.keep.stop)
 
-    def scaled(self, scale: int) -> "Span":
-        """Return the same span in finer pixels."""
-        return Span(*(range(part.start * scale, part.stop * scale) for part in self))
+    def scaled(self, scale: int) -> "Cut":
+        """Return the same cut in finer pixels."""
+        return Cut(*(range(part.start * scale, part.stop * scale) for part in self))
 
 
-def cover(size: int, length: int, halo: int, lattice: int = 1) -> list[Span]:
-    """Cover an axis with the fewest tiles of `length`, which start on multiples of `lattice`.
+def cover(size: int, length: int, halo: int, step: int = 1) -> list[Cut]:
+    """Cover an axis with the fewest tiles of `length`, which start on multiples of `step`.
 
     One tile starts at the axis's start and one ends at its end, so that borders stay borders. If
     they are longer than the axis, their other ends overhang.
     """
     if length == size:
-        return [Span(range(size), range(size))]
-    length += (size - length) % lattice
+        return [Cut(range(size), range(size))]
+    length += (size - length) % step
     last = size - length
-    stride = max((length - 2 * halo) // lattice, 1) * lattice
+    stride = max((length - 2 * halo) // step, 1) * step
     starts = [*range(0, max(last, 1), stride), last]
     seams = [0, *((a + length + b) // 2 for a, b in itertools.pairwise(starts)), size]
     return [
-        Span(range(start, start + length), range(*seam))
+        Cut(range(start, start + length), range(*seam))
         for start, seam in zip(starts, itertools.pairwise(seams), strict=True)
     ]
 
@@ -91,14 +91,14 @@ def in_cache(
     return lax.platform_dependent(*images, cpu=by_tiles, default=function)
 
 
-def _cheapest(shape: tuple[int, ...], reach: int, pixels: int) -> tuple[list[Span], list[Span]]:
+def _cheapest(shape: tuple[int, ...], reach: int, pixels: int) -> tuple[list[Cut], list[Cut]]:
     """The cover that reads the least, of those whose tiles hold no more than `pixels`."""
 
-    def cost(covers: tuple[list[Span], list[Span]]) -> tuple[int, int]:
-        tile = math.prod(len(spans[0].read) for spans in covers)
+    def cost(covers: tuple[list[Cut], list[Cut]]) -> tuple[int, int]:
+        tile = math.prod(len(cuts[0].read) for cuts in covers)
         return max(tile, pixels), tile * math.prod(map(len, covers))
 
-    def covers(size: int) -> Iterator[list[Span]]:
+    def covers(size: int) -> Iterator[list[Cut]]:
         yield cover(size, size, reach)
         for count in range(2, size // (4 * reach + 16) + 1):  # More tiles would be mostly halo.
             yield cover(size, math.ceil((size - 2 * reach) / count) + 2 * reach, reach)

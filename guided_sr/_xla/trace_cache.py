@@ -1,4 +1,4 @@
-"""Keeps traced programs between commands.
+"""Keeps exported programs between commands.
 
 JAX keeps what it compiles, but must trace a function again to look it up, which takes a command
 longer than the work on one image does.
@@ -17,23 +17,24 @@ from jaxtyping import PyTree
 
 from guided_sr._support.cache import compiled_folder
 from guided_sr._support.outputs import replacing
+from guided_sr._xla import plain
 from guided_sr.errors import InputError
 
 
-def kept(function: Callable[..., PyTree]) -> Callable[..., PyTree]:
-    """`jax.jit` for a function of a network and pytrees, which returns arrays or lists of them."""
+def jit(function: Callable[..., PyTree]) -> Callable[..., PyTree]:
+    """`jax.jit` for a function of a network, a name and pytrees, which returns an array."""
 
-    @jax.jit(static_argnums=0)
+    @jax.jit(static_argnums=(0, 1))
     @wraps(function)
-    def run(network: Any, *arguments: PyTree) -> PyTree:
+    def run(network: Any, name: str, *arguments: PyTree) -> PyTree:
         in_command = jax.config.values["jax_compilation_cache_dir"] == str(compiled_folder())
         # A change to someone else's network would go unnoticed.
-        if not in_command or not type(network).__module__.startswith("guided_sr."):
-            return function(network, *arguments)
+        if plain() or not in_command or not type(network).__module__.startswith("guided_sr."):
+            return function(network, name, *arguments)
         leaves, structure = jax.tree.flatten(arguments)
         shapes = [jax.ShapeDtypeStruct(leaf.shape, leaf.dtype) for leaf in leaves]
-        flat = jax.jit(lambda *leaves: function(network, *jax.tree.unflatten(structure, leaves)))
-        path = _place(function.__qualname__, network, structure, shapes)
+        flat = jax.jit(lambda *x: function(network, name, *jax.tree.unflatten(structure, x)))
+        path = _place(function.__qualname__, network, name, structure, shapes)
         return _program(path, lambda: jax.export.export(flat)(*shapes)).call(*leaves)
 
     return run

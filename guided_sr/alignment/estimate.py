@@ -5,12 +5,12 @@ from typing import Literal, NamedTuple
 import numpy as np
 from jaxtyping import Float
 
+from guided_sr._support.threads import one_blas_thread
 from guided_sr._support.tracing import refuse_tracers
 from guided_sr.alignment.edges import Edges, edges
 from guided_sr.alignment.motion import Motion
 from guided_sr.alignment.refine import refine
 from guided_sr.alignment.search import search
-from guided_sr.alignment.threads import one_blas_thread
 from guided_sr.alignment.warp import warp
 from guided_sr.resample import resize_on_host
 

@@ -3,9 +3,9 @@
 import numpy as np
 from jaxtyping import Float
 
+from guided_sr._support.threads import one_blas_thread
 from guided_sr._support.tracing import refuse_tracers
 from guided_sr.alignment.motion import Motion
-from guided_sr.alignment.threads import one_blas_thread
 from guided_sr.resample import resize_on_host
 
 _STRIP = 32  # Rows at a time, so that the temporaries stay in the cache.

@@ -15,7 +15,10 @@ _PASSED_ON = (
     "shift",
     "model",
     "degradation",
+    "blur",
     "noise",
+    "bounds",
+    "confidence",
     "precision",
 )
 
@@ -36,8 +39,11 @@ def declare_pair(parser: argparse.ArgumentParser) -> None:
     add("--alignment", type=Path, metavar="JSON", help="a saved one, for a fixed rig")
     add = parser.add_argument_group("model").add_argument
     add("--model", default="hybrid", help="a name, weight file or workdir (default: hybrid)")
-    add("--degradation", default="area", help="how the sensor sampled (default: area)")
-    add("--noise", type=noise, default=0.0, help="its deviation, or 'auto' (default: 0)")
+    add("--degradation", default="auto", help="auto (the default), tof, or a kind such as area")
+    add("--blur", type=blur, metavar="B", help="the PSF's width in target pixels, or its file")
+    add("--noise", type=noise, help="its standard deviation, in the target's unit")
+    add("--bounds", type=bound, nargs=2, metavar=("LOW", "HIGH"), help="either may be 'none'")
+    add("--confidence", type=Path, metavar="FILE", help="each sample's weight")
     declare_precision(add)
 
 
@@ -65,6 +71,17 @@ def pair_keywords(options: argparse.Namespace) -> dict[str, Any]:
 
 def noise(text: str) -> float | str:
     return text if text == "auto" else float(text)
+
+
+def blur(text: str) -> list[float] | Path:
+    try:
+        return [float(word) for word in text.split(",")]
+    except ValueError:
+        return Path(text)
+
+
+def bound(text: str) -> float | None:
+    return None if text.lower() == "none" else float(text)
 
 
 def size(text: str) -> tuple[int, int]:

@@ -20,7 +20,7 @@ def run(options: argparse.Namespace) -> int:
     keywords = arguments.pair_keywords(options)
     model = keywords.pop("model")  # The file is only read and placed, which needs no model's scale.
     placed = upscale_file(options.target, options.guide, **keywords)
-    print(f"{options.target}: {placed.verdict}")
-    table = self_check(placed, options.scale, model, options.degradation, options.precision)
+    print(f"{options.target}: {placed.verdict}; {placed.sensor.describe(placed.unit)}")
+    table = self_check(placed, options.scale, model, keywords["degradation"], options.precision)
     Console().print(table.for_screen())
     return 0

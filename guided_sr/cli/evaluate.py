@@ -21,15 +21,15 @@ def declare(parser: argparse.ArgumentParser) -> None:
     add(
         "--dataset",
         required=True,
-        help="pairs, procedural, cave, cave_cubes, ulb17_vt, flir_aligned, flir_adas, nyu or "
-        "pansharpening",
+        help="pairs, procedural, cave, cave_cubes, ulb17_vt, flir_aligned, flir_adas, nyu, "
+        "pansharpening, multiresolution or sentinel2_chips",
     )
     add("--data-dir", default="", metavar="DIR")
     add("--subset", "--band", default="", help="CAVE's band or 'all'; the kind of procedural scene")
     add("--split", default="test", choices=["train", "validation", "test"])
     add("--unit", default="", choices=["K", "C", "F"], help="if the targets are temperatures")
     add = parser.add_argument_group("protocol").add_argument
-    add("--scale", type=int, default=4)
+    add("--scale", type=int, help="(default: that of measured/, or else 4)")
     add("--protocol", help="by default the dataset's own")
     add("--degradation", help="in place of the protocol's")
     add("--align", choices=["auto", "none"], help="in place of the protocol's")
@@ -40,7 +40,8 @@ def declare(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="NAME[=LEVELS]",
-        help="misalignment, noise, degradation, dark_guide, wrong_guide or no_guide; repeatable",
+        help="blur, misalignment, noise, degradation, dark_guide, wrong_guide or no_guide; "
+        "repeatable",
     )
     add = parser.add_argument_group("output").add_argument
     add("--per-image", action="store_true", help="list every image in the tables")

@@ -12,12 +12,12 @@ from guided_sr._support.outputs import check_outputs, check_picture, write_text
 from guided_sr.data.dataset import Dataset
 from guided_sr.errors import InputError
 from guided_sr.evaluation import protocols, tables
-from guided_sr.evaluation.benchmark import evaluate
+from guided_sr.evaluation.benchmark import default_protocol, evaluate, own_scale
 from guided_sr.evaluation.cases import Case, make_case, parse_sweep
 from guided_sr.evaluation.methods import FolderMethod, Method, ModelMethod, save_inputs
 from guided_sr.evaluation.results import to_json
+from guided_sr.inference.settings import Settings
 from guided_sr.io.reading import READERS
-from guided_sr.sensor.degradation import Degradation
 
 _OUTPUTS = ("json", "csv", "markdown", "latex", "figure", "sweep_plot", "save_inputs")
 
@@ -30,13 +30,15 @@ class Report:
         self.options = options
         stresses = [stress for sweep in options.sweep for stress in parse_sweep(sweep)]
         self.asked = list(dict.fromkeys([*options.model, *map(str, options.predictions)]))
-        models = [ModelMethod(m, options.scale) for m in dict.fromkeys(["bicubic", *options.model])]
+        self.dataset = Dataset(options.dataset, options.data_dir, options.split, options.subset)
+        self.scale = scale = options.scale or own_scale(self.dataset)
+        models = [ModelMethod(m, scale) for m in dict.fromkeys(["bicubic", *options.model])]
         self.methods: list[Method] = [
             *models,
             *map(FolderMethod, dict.fromkeys(options.predictions)),
         ]
-        self.dataset = Dataset(options.dataset, options.data_dir, options.split, options.subset)
-        self.protocol = protocols.named(options.protocol or self.dataset.protocol).changed(
+        asked = options.protocol and protocols.named(options.protocol)
+        self.protocol = (asked or default_protocol(self.dataset, scale)).changed(
             degradation=options.degradation,
             align=options.align,
             noise=options.noise,
@@ -50,7 +52,7 @@ class Report:
             run = partial(
                 evaluate,
                 dataset=self.dataset,
-                scale=options.scale,
+                scale=scale,
                 protocol=self.protocol,
                 unit=options.unit,
                 across_processes=True,
@@ -97,7 +99,7 @@ class Report:
             figures.save_sweeps(self.sweeps, self.options.sweep_plot)
 
     def _case(self, index: int) -> Case:
-        return make_case(self.dataset, index, self.options.scale, self.protocol)
+        return make_case(self.dataset, index, self.scale, self.protocol)
 
     def _index_of(self, name: str) -> int:
         names = [pair.name for pair in self.dataset]
@@ -119,6 +121,8 @@ def _check(options: argparse.Namespace) -> None:
     )
     for path in filter(None, (options.figure, options.sweep_plot)):
         check_picture(path)
-    Degradation(options.degradation or "area", options.scale)
+    Settings(degradation=options.degradation or "area", noise=options.noise)
+    if options.scale is not None and options.scale < 1:
+        raise InputError(f"The scale must be a whole number of 1 or more, not {options.scale}.")
     if options.sweep_plot and not options.sweep:
         raise InputError("--sweep-plot needs at least one --sweep.")

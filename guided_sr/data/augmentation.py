@@ -6,8 +6,9 @@ import numpy as np
 from scipy import ndimage
 
 from guided_sr.colour import GAMMA, LUMA
-from guided_sr.data import corruptions, shapes
+from guided_sr.data import corruptions, sensors, shapes
 from guided_sr.sensor.degradation import Degradation
+from guided_sr.sensor.observation import Observation
 
 # With no antialiasing, a target is the hardest to tell from an `area` one, so it comes up twice.
 _OTHER_SENSORS = ("bicubic", "gaussian", "bilinear", "bilinear")
@@ -46,16 +47,22 @@ class Augmentation:
     wrong_guide: float = 0.0
     no_guide: float = 0.0
     other_sensor: float = 0.0
-    """A target that is declared `area`, the default, was in fact made by a blend with another."""
+    """A target that is declared `area` is blended with one of another kind."""
     noise: float = 0.0
     """The target is noisy. Under `area`, half of such patches do not declare it."""
     max_noise: float = 0.03
     """As a share of the data range."""
+    real_sensor: float = 0.0
+    """Under `area`, the target is blurred or aliased and noisy, and is declared with errors."""
+    time_of_flight: float = 0.0
+    """Under `area`, the target's edges are ragged and displaced, and are declared so."""
+    lost_samples: float = 0.0
+    """The target has dead pixels, holes, or samples of low confidence."""
 
     def __call__(
         self, target: np.ndarray, guide: np.ndarray, rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Vary a target of one band in about 0..1, and its RGB guide."""
+        """Vary a target in about 0..1, and its RGB guide."""
         if rng.random() < self.as_heat:
             target = _as_heat(target, guide, rng)
         if rng.random() < self.from_photo:
@@ -71,6 +78,12 @@ class Augmentation:
             sigma = (rng.uniform(0.4, 1.2),) * 2 + (0,)
             target = ndimage.gaussian_filter(target, sigma)
             guide = ndimage.gaussian_filter(guide, sigma) if rng.random() < 0.5 else guide
+        return self.geometric(target, guide, rng)
+
+    def geometric(
+        self, target: np.ndarray, guide: np.ndarray, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Vary the guide, and flip and turn both. A real measurement allows no more."""
         guide = self._vary_guide(guide, rng)
         for axis in (0, 1):
             if self.flip and rng.random() < 0.5:
@@ -87,10 +100,30 @@ class Augmentation:
         octaves = rng.uniform(-0.2, 0.8) if draw < self.rescale else rng.uniform(-1, -0.2)
         return 2 ** (octaves + rng.uniform(-0.2, 0.2, 2))
 
+    @property
+    def describes_sensors(self) -> bool:
+        """Whether its observations hold more than a kind of degradation and a noise level."""
+        return bool(self.real_sensor or self.time_of_flight or self.lost_samples)
+
     def measure(
         self, truth: np.ndarray, degradation: Degradation, rng: np.random.Generator
+    ) -> Observation:
+        """Return a measurement of `truth` and what is declared with it, but no guide."""
+        # An option that is off draws nothing, so that it leaves a run's other draws alone.
+        draw = rng.random() if self.describes_sensors and degradation.kind == "area" else 1
+        if draw < self.time_of_flight:
+            observation = sensors.time_of_flight(truth, degradation.scale, rng)
+        elif draw < self.time_of_flight + self.real_sensor:
+            observation = sensors.real_sensor(truth, degradation.scale, self.max_noise, rng)
+        else:
+            target, noise = self._measure_by_kind(truth, degradation, rng)
+            observation = Observation(target, None, degradation, noise=noise)
+        lost = self.lost_samples and rng.random() < self.lost_samples
+        return sensors.lose_samples(observation, rng) if lost else observation
+
+    def _measure_by_kind(
+        self, truth: np.ndarray, degradation: Degradation, rng: np.random.Generator
     ) -> tuple[np.ndarray, float]:
-        """Return a measurement of `truth`, and the noise level that is declared with it."""
         target = degradation.on_host(truth)
         by_default = degradation.kind == "area"
         if by_default and rng.random() < self.other_sensor:

@@ -38,7 +38,8 @@ class Dataset:
             raise InputError(f"{cause}. The {name} dataset needs {BUILDERS[name].layout}")
         builder = BUILDERS[name](Path(root), split, subset, align)
         self.name, self.split, self.subset = name, split, subset
-        self.fingerprint, self.protocol = builder.fingerprint, builder.protocol
+        self.fingerprint, self.measured = builder.fingerprint, builder.measured
+        self.protocol = builder.protocol
         self._records = builder.records()
         self._decoded = lru_cache(CACHED_PAIRS)(lambda index: decode(self._records[index]))
         self._arguments = name, root, split, subset, align

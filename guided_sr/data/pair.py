@@ -15,10 +15,12 @@ class Pair:
     target: Float[np.ndarray, "H W bands"]
     """In the dataset's unit, with NaN where a value is missing."""
     guide: Float[np.ndarray, "H W channels"]
-    """Grey or RGB in 0..1."""
+    """Any number of bands in 0..1."""
     peak: float | None = None
     """The full range of an integer file's type, and None for floats."""
     unit: str = ""
+    measured: Float[np.ndarray, "h w bands"] | None = None
+    """A real sensor's view of the same area, if there is one. `target` is then the truth."""
 
     @cached_property
     def limits(self) -> tuple[float, float]:
@@ -34,6 +36,6 @@ class Pair:
         return (values - low) / (high - low)
 
     def cropped(self, top: int, left: int, height: int, width: int) -> "Pair":
-        """Return a window of both images."""
+        """Return a window of the target and the guide."""
         window = np.s_[top : top + height, left : left + width]
-        return replace(self, target=self.target[window], guide=self.guide[window])
+        return replace(self, target=self.target[window], guide=self.guide[window], measured=None)

@@ -10,6 +10,8 @@ import jax
 import numpy as np
 from jaxtyping import Float
 
+from guided_sr import colour
+from guided_sr.data import measured
 from guided_sr.data.augmentation import Augmentation
 from guided_sr.data.dataset import CACHED_PAIRS, Dataset
 from guided_sr.data.pair import Pair
@@ -27,6 +29,8 @@ class Source(NamedTuple):
     dataset: Dataset
     weight: float
     augmentation: Augmentation
+    measured: bool = False
+    """Whether the pairs' real measurements are the inputs, in place of simulated ones."""
 
 
 class Batch(NamedTuple):
@@ -71,7 +75,8 @@ class Sampler:
             raise ConfigError(f"data.patch_size must be a multiple of {scale}, not {self.size}.")
         for source in self.sources:
             for index in range(min(len(source.dataset), CACHED_PAIRS)):
-                self._check_size(source.dataset[index])
+                pair = source.dataset[index]
+                self._check_size(measured.at_scale(pair, scale) if source.measured else pair)
 
     def _check_size(self, pair: Pair) -> None:
         height, width = pair.target.shape[:2]
@@ -83,16 +88,40 @@ class Sampler:
 
     def _patch(self, index: int, rng: np.random.Generator) -> Batch:
         weights = np.array([source.weight for source in self.sources])
-        dataset, _, augmentation = self.sources[rng.choice(len(weights), p=weights / weights.sum())]
-        pair = _choose(dataset, index, rng)
-        truth, guide = self._cut(pair, augmentation.zoom(rng), rng)
+        source = self.sources[rng.choice(len(weights), p=weights / weights.sum())]
+        degradation = self.degradations[index // self.batch_size % len(self.degradations)]
+        cut = self._measured if source.measured else self._simulated
+        observation, truth = cut(source, index, degradation, rng)
+        observation = observation._replace(noise=np.array([observation.noise]))
+        if any(each.measured or each.augmentation.describes_sensors for each in self.sources):
+            observation = _with_every_field(observation, degradation)
+        return Batch(observation, truth, np.array(rng.random()))
+
+    def _simulated(
+        self, source: Source, index: int, degradation: Degradation, rng: np.random.Generator
+    ) -> tuple[Observation, np.ndarray]:
+        dataset, augmentation = source.dataset, source.augmentation
+        truth, guide = self._cut(_choose(dataset, index, rng), augmentation.zoom(rng), rng)
         if rng.random() < augmentation.wrong_guide:
             _, guide = self._cut(_choose(dataset, index, rng), np.ones(2), rng)
-        truth, guide = augmentation(truth, np.broadcast_to(guide, (*guide.shape[:2], 3)), rng)
-        degradation = self.degradations[index // self.batch_size % len(self.degradations)]
-        target, noise = augmentation.measure(truth, degradation, rng)
-        observation = Observation(target, guide, degradation, noise=np.array([noise]))
-        return Batch(observation, truth, np.array(rng.random()))
+        truth, guide = augmentation(truth, colour.rgb(guide), rng)
+        return augmentation.measure(truth, degradation, rng)._replace(guide=guide), truth
+
+    def _measured(
+        self, source: Source, index: int, degradation: Degradation, rng: np.random.Generator
+    ) -> tuple[Observation, np.ndarray]:
+        scale, pair = degradation.scale, _choose(source.dataset, index, rng)
+        whole, truth = measured.observe(pair, scale)
+        *sides, bands = whole.target.shape
+        band, corner = rng.integers(bands), rng.integers(np.subtract(sides, self.size // scale) + 1)
+        coarse = tuple(slice(start, start + self.size // scale) for start in corner)
+        fine = tuple(slice(start, start + self.size) for start in scale * corner)
+        # Enlarged beside the truth, the measurement is flipped and turned with it.
+        blocks = whole.target[coarse][..., band].repeat(scale, 0).repeat(scale, 1)
+        both = np.dstack([truth[fine][..., band], blocks])
+        both, guide = source.augmentation.geometric(both, whole.guide[fine], rng)
+        sensor, noise = whole.degradation.band(band, bands), whole.noise[band]
+        return Observation(both[::scale, ::scale, 1:], guide, sensor, noise=noise), both[..., :1]
 
     def _cut(
         self, pair: Pair, zoom: np.ndarray, rng: np.random.Generator
@@ -106,6 +135,16 @@ class Sampler:
         truth = pair.in_unit_range(patch.target[..., [rng.integers(bands)]])
         size = (self.size, self.size)
         return resize_on_host(truth, size), resize_on_host(patch.guide, size).clip(0, 1)
+
+
+def _with_every_field(observation: Observation, turn: Degradation) -> Observation:
+    """Give all patches one form, so that they can share a batch and a compiled step."""
+    sensor, confidence = observation.degradation, observation.confidence
+    parameters = (np.array([x or 0]) for x in (sensor.blur, sensor.aliasing, sensor.displacement))
+    return observation._replace(
+        degradation=Degradation(turn.kind, turn.scale, *parameters),
+        confidence=np.ones_like(observation.target) if confidence is None else confidence,
+    )
 
 
 def _outlive_sigterm(worker: int, workers: int) -> None:

@@ -12,6 +12,22 @@ from guided_sr.evaluation.results import Result, Scores
 from guided_sr.evaluation.scores import score
 
 
+def own_scale(dataset: Dataset) -> int:
+    """The ratio of a dataset's real measurements, to the nearest whole number; otherwise 4."""
+    first = dataset[0] if dataset.measured else None
+    return (
+        4
+        if first is None or first.measured is None
+        else round(len(first.target) / len(first.measured))
+    )
+
+
+def default_protocol(dataset: Dataset, scale: int) -> protocols.Protocol:
+    """Real measurements are scored if there are any, unless another scale is asked for."""
+    real = dataset.measured and scale == own_scale(dataset)
+    return protocols.named("measured" if real else dataset.protocol)
+
+
 def evaluate(
     methods: Sequence[str | Method],
     dataset: Dataset,
@@ -28,7 +44,7 @@ def evaluate(
     Args:
         methods: Models' names, weight files, workdirs, or folders of results as `FolderMethod`.
         dataset: Full-resolution pairs, whose targets are degraded and restored.
-        scale: By how much.
+        scale: By how much. Real measurements, under the protocol `measured`, have their own.
         protocol: By default the dataset's own.
         stress: Something that makes the job harder, which the models are not told about.
         unit: The targets' unit, where their files give none.
@@ -38,14 +54,15 @@ def evaluate(
     """
     if not len(dataset):
         raise InputError(f"The {dataset.split} split of {dataset.name} has no images.")
-    protocol = protocol or protocols.named(dataset.protocol)
+    protocol = protocol or default_protocol(dataset, scale)
+    scale = own_scale(dataset) if protocol.measured and dataset.measured else scale
     loaded = [ModelMethod(m, scale) if isinstance(m, str) else m for m in methods]
     data = dataset.name, dataset.subset, dataset.split, dataset.fingerprint
     results = [Result(m.name, m.weights, *data, scale, protocol, stress) for m in loaded]
 
     def score_image(index: int) -> tuple[str, list[Scores]]:
         case = make_case(dataset, index, scale, protocol, stress)
-        if not scored(case).any():
+        if not scored(case, protocol).any():
             raise InputError(f"The image {case.truth.name} has too many holes to be reduced.")
         scores = [score(method(case, protocol), case, protocol, unit) for method in loaded]
         on_image()

@@ -15,6 +15,7 @@ from guided_sr.data.dataset import Dataset
 from guided_sr.data.pair import Pair
 from guided_sr.errors import InputError
 from guided_sr.evaluation.protocols import Protocol
+from guided_sr.inference.settings import ESTIMATED
 from guided_sr.resample import resize_on_host
 from guided_sr.sensor.degradation import Degradation
 
@@ -26,7 +27,11 @@ class Sweep(NamedTuple):
     levels: tuple[float | str, ...]
 
 
+NOISE_AT_BLUR = {0: 0, 0.4: 0.002, 0.7: 0.005, 1.0: 0.01}
+"""The blur sweep adds noise too, as this share of the image's own range."""
+
 SWEEPS = {
+    "blur": Sweep("blur (target pixels), with noise", tuple(NOISE_AT_BLUR)),
     "misalignment": Sweep("guide's shift (pixels)", (0, 1, 2, 4, 8)),
     "noise": Sweep("noise (share of the data range)", (0, 0.005, 0.01, 0.02, 0.04)),
     "degradation": Sweep("true degradation", ("area", "bicubic", "gaussian", "bilinear")),
@@ -50,6 +55,13 @@ class Case:
     truth: Pair
     target: Float[np.ndarray, "h w bands"]
     guide: Float[np.ndarray, "H W channels"] | None
+    blur: float = 0.0
+    noise: float = 0.0
+    """Those of the simulated sensor."""
+
+    @property
+    def ratio(self) -> float:
+        return len(self.truth.target) / len(self.target)
 
 
 def parse_sweep(text: str) -> list[Stress]:
@@ -77,23 +89,26 @@ def make_case(
 ) -> Case:
     """Simulate one image's measurement. All randomness follows from the image's name."""
     pair = dataset[index]
-    height, width = (side // scale * scale for side in pair.target.shape[:2])
-    if not height or not width:
-        raise InputError(f"The image {pair.name} is too small to reduce by {scale}.")
-    truth = pair.cropped(0, 0, height, width)
     rng = np.random.default_rng(zlib.crc32(pair.name.encode()))
-    kind = str(stress.level) if stress and stress.sweep == "degradation" else protocol.degradation
-    guide = truth.guide
+    if protocol.nodata is not None:
+        pair = replace(pair, target=np.where(pair.target == protocol.nodata, np.nan, pair.target))
+    truth = pair if protocol.measured else _cropped(pair, scale)
+    guide, (height, width) = truth.guide, truth.target.shape[:2]
     if any(protocol.misalignment):
         guide = corruptions.misalign(guide, rng, *protocol.misalignment)
-    case = Case(truth, Degradation(kind, scale).on_host(truth.target), guide)
+    case = (_real if protocol.measured else _simulated)(truth, guide, scale, protocol, stress)
+    if protocol.kept < 1:
+        kept = rng.random((*case.target.shape[:2], 1)) < protocol.kept
+        case = replace(case, target=np.where(kept, case.target, np.nan))
 
     match stress:
         case ("misalignment", float() | int() as shift):
             case = replace(case, guide=corruptions.misalign(guide, rng, shift))
         case ("noise", float() | int() as share):
-            noise = rng.normal(0, share * np.ptp(truth.limits), case.target.shape)
-            case = replace(case, target=case.target + noise)
+            case = _noisy(case, share * np.ptp(truth.limits), rng)
+        case ("blur", float() | int() as blur):
+            share = np.interp(blur, list(NOISE_AT_BLUR), list(NOISE_AT_BLUR.values()))
+            case = _noisy(case, share * (np.nanmax(truth.target) - np.nanmin(truth.target)), rng)
         case ("dark_guide", float() | int() as exposure) if exposure != 1:
             case = replace(case, guide=corruptions.darken(guide, rng, exposure))
         case ("wrong_guide", "wrong"):
@@ -106,6 +121,41 @@ def make_case(
         case ("no_guide", "none"):
             case = replace(case, guide=None)
     return replace(case, target=quantised(case.target, truth)) if protocol.quantise else case
+
+
+def _cropped(pair: Pair, scale: int) -> Pair:
+    height, width = (side // scale * scale for side in pair.target.shape[:2])
+    if not height or not width:
+        raise InputError(f"The image {pair.name} is too small to reduce by {scale}.")
+    return pair.cropped(0, 0, height, width)
+
+
+def _simulated(
+    truth: Pair, guide: np.ndarray, scale: int, protocol: Protocol, stress: Stress | None
+) -> Case:
+    levels: dict = {"degradation": protocol.degradation, "blur": protocol.blur}
+    levels |= [stress] if stress else []
+    kind = "area" if levels["degradation"] in ESTIMATED else levels["degradation"]
+    blur = float(levels["blur"])
+    return Case(truth, Degradation(kind, scale, blur).on_host(truth.target), guide, blur)
+
+
+def _real(
+    truth: Pair, guide: np.ndarray, scale: int, protocol: Protocol, stress: Stress | None
+) -> Case:
+    if truth.measured is None:
+        raise InputError(f"The protocol {protocol.name} needs a folder measured/ beside target/.")
+    if stress and stress.sweep in ("blur", "degradation"):
+        raise InputError(
+            f"The sweep {stress.sweep} needs simulated inputs: pass --protocol sensor."
+        )
+    return Case(truth, truth.measured, guide)
+
+
+def _noisy(case: Case, noise: float, rng: np.random.Generator) -> Case:
+    return replace(
+        case, target=case.target + rng.normal(0, noise, case.target.shape), noise=float(noise)
+    )
 
 
 def quantised(values: np.ndarray, truth: Pair) -> np.ndarray:

@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from scipy import ndimage
 
+from guided_sr import colour
 from guided_sr._support.outputs import save_figure
 from guided_sr.evaluation.cases import SWEEPS, Case
 from guided_sr.evaluation.results import Result
@@ -38,7 +39,7 @@ def save_crops(case: Case, estimates: Mapping[str, np.ndarray], path: Path) -> N
         axes.set_title(f"RMSE {np.sqrt(np.nanmean((crop - truth) ** 2)):.3g}")
     figure.colorbar(shown, ax=bottom, label="absolute error")
     if case.guide is not None:
-        bottom[0].imshow(case.guide[window].squeeze().clip(0, 1), cmap="gray", vmin=0, vmax=1)
+        bottom[0].imshow(colour.rgb(case.guide[window]).clip(0, 1))
         bottom[0].set_title("guide")
     save_figure(figure, path)
 

@@ -9,32 +9,41 @@ from guided_sr._support.outputs import replacing
 from guided_sr.errors import InputError
 from guided_sr.evaluation.cases import Case
 from guided_sr.evaluation.protocols import Protocol
-from guided_sr.inference.arrays import upscale
-from guided_sr.inference.ratios import ModelLike, plan
+from guided_sr.inference.arrays import restore
+from guided_sr.inference.passes import ModelLike, passes
+from guided_sr.inference.restoration import Restoration
+from guided_sr.inference.settings import bounds_for
 from guided_sr.io import images_by_stem, read_image, stem_key
 from guided_sr.models.weights import fingerprint
+from guided_sr.sensor.grid import Grid
 
 
 class ModelMethod:
     """A model, run through `upscale` so that users get the numbers that are reported."""
 
     def __init__(self, model: ModelLike, scale: int, name: str = "") -> None:
-        self.name, self._scale = name or str(model), scale
-        passes = plan(model, "area", (64, 64), (64 * scale, 64 * scale)).passes
-        learned = passes[0].network.learned
-        self.weights = fingerprint([each.params for each in passes]) if learned else None
-        self._model = model if len(passes) > 1 else passes[0]
+        self.name, self._model = name or str(model), model
+        chosen = passes(model, (64, 64), (64 * scale, 64 * scale))
+        learned = chosen[0].network.learned
+        self.weights = fingerprint([each.params for each in chosen]) if learned else None
 
     def __call__(self, case: Case, protocol: Protocol) -> np.ndarray:
-        return upscale(
+        return self.restore(case, protocol).values
+
+    def restore(self, case: Case, protocol: Protocol) -> Restoration:
+        """Tell the model what the protocol lets it know."""
+        sensor = {"blur": case.blur, "noise": case.noise} if protocol.declare else {}
+        return restore(
             case.target,
             case.guide,
-            scale=self._scale,
+            scale=case.ratio if case.guide is None else None,
             model=self._model,
             degradation=protocol.degradation,
-            noise=protocol.noise,
             align=protocol.align,
             precision=protocol.precision,
+            fill_holes=protocol.kept < 1,
+            bounds=bounds_for(case.truth.unit),
+            **{"noise": protocol.noise} | sensor,
         )
 
 
@@ -53,7 +62,7 @@ class FolderMethod:
         raster = read_image(path)
         if raster.values.shape != truth.target.shape:
             raise InputError(f"{path} has shape {raster.values.shape}, not {truth.target.shape}.")
-        if np.any(~np.isfinite(raster.values) & scored(case)):
+        if np.any(~np.isfinite(raster.values) & scored(case, protocol)):
             raise InputError(f"{path} has missing values where the measurement has none.")
         # An integer file spans the data range, whatever its depth. Floats are in the data's unit.
         return raster.values * (truth.peak / raster.peak if truth.peak and raster.peak else 1)
@@ -62,11 +71,11 @@ class FolderMethod:
 Method = ModelMethod | FolderMethod
 
 
-def scored(case: Case) -> np.ndarray:
-    """The pixels that count: those that are known, and whose measurement is."""
-    scale = len(case.truth.target) // len(case.target)
-    measured = np.isfinite(case.target).repeat(scale, axis=0).repeat(scale, axis=1)
-    return measured & np.isfinite(case.truth.target)
+def scored(case: Case, protocol: Protocol) -> np.ndarray:
+    """The pixels that count: those that are known, and whose measurement is or was withheld."""
+    fine = Grid(case.truth.target.shape[:2])  # type: ignore[arg-type]
+    measured = np.isfinite(case.target)[fine.nearest_in(fine.resized(case.target.shape))]
+    return (measured | (protocol.kept < 1)) & np.isfinite(case.truth.target)
 
 
 def save_inputs(case: Case, folder: Path) -> None:

@@ -17,14 +17,27 @@ class Protocol:
 
     name: str
     degradation: str = "bicubic"
+    """What the model is told. `auto` and `tof` are simulated by `area`."""
     align: str = "none"
-    noise: Noise = 0.0
+    noise: Noise = None
     """What the model is told. No noise is added."""
+    blur: float = 0.0
+    """Of the simulated sensor, in target pixels."""
+    declare: bool = False
+    """Whether the model is told the simulated blur and noise."""
+    measured: bool = False
+    """Whether the dataset's real measurements are the inputs, at their own ratio."""
+    kept: float = 1.0
+    """The share of the samples that the model gets. It must restore the others."""
+    nodata: float | None = None
+    """A value that means 'missing' in the truth."""
     misalignment: tuple[float, float, float] = (0, 0, 0)
     """The guide's shift in pixels, zoom as a fraction and rotation in degrees, in seeded ways."""
     border: int | None = None
     """Pixels dropped from each side, for all but the RMSE. None stands for the scale."""
     rmse_border: int = 0
+    stored_unit: bool = False
+    """Whether errors are in the unit that integer files store, rather than in 8-bit levels."""
     quantise: bool = False
     """Whether the measurement and the result are clipped and rounded to 8 bits."""
     pool_ssim: bool = False
@@ -43,7 +56,11 @@ PROTOCOLS = {
     for protocol in (
         Protocol("standard"),
         Protocol("8bit", quantise=True),
-        Protocol("sensor", degradation="area", align="auto"),
+        Protocol("sensor", degradation="auto", align="auto"),
+        Protocol("declared", degradation="auto", align="auto", declare=True),
+        Protocol("measured", degradation="auto", align="auto", measured=True, stored_unit=True),
+        Protocol("wald", degradation="auto", align="auto", blur=0.4, border=4, rmse_border=4),
+        Protocol("sparse", degradation="auto", kept=0.02, nodata=0, border=0, stored_unit=True),
         Protocol("cave", pool_ssim=True),
         Protocol("ulb17_vt", degradation="pyramid"),
         Protocol("ulb17_vt_misaligned", degradation="pyramid", misalignment=(4, 0.02, 1)),

@@ -10,6 +10,7 @@ from guided_sr import metrics
 from guided_sr.evaluation.cases import Case, quantised
 from guided_sr.evaluation.methods import scored
 from guided_sr.evaluation.protocols import Protocol
+from guided_sr.imaging import channels
 
 KELVIN_PER_DEGREE = {"k": 1, "kelvin": 1, "c": 1, "celsius": 1, "f": 5 / 9, "fahrenheit": 5 / 9}
 
@@ -21,13 +22,16 @@ def score(values: np.ndarray, case: Case, protocol: Protocol, unit: str = "") ->
 
     The RMSE of integer data is in 8-bit levels, and that of floats in their own unit.
     """
-    truth, scale = case.truth, len(case.truth.target) // len(case.target)
+    truth, scale = case.truth, round(case.ratio)
     values = quantised(values, truth) if protocol.quantise else values
     kelvin = KELVIN_PER_DEGREE.get((unit or truth.unit).lower().removeprefix("°"))
     data_range = np.ptp(truth.limits)
-    found = _scores(values, truth.target, scored(case), data_range, protocol, scale, kelvin)
+    found = _scores(
+        values, truth.target, scored(case, protocol), data_range, protocol, scale, kelvin
+    )
     scores = {name: float(value) for name, value in found.items()}
-    scores["rmse"] *= _LEVELS / truth.peak if truth.peak else 1
+    for name in scores.keys() & {"rmse", "band_rmse"}:
+        scores[name] *= _LEVELS / truth.peak if truth.peak and not protocol.stored_unit else 1
     return scores
 
 
@@ -49,7 +53,14 @@ def _scores(
         ),
         rmse=metrics.rmse(a, b, border=protocol.rmse_border, mask=mask),
     )
+    if protocol.stored_unit:
+        scores["mae"] = metrics.mae(a, b, border=protocol.rmse_border, mask=mask)
     if b.shape[-1] > 1:
+        bands = map(channels.first, (a, b, mask))
+        by_band = jax.vmap(
+            lambda a, b, mask: metrics.rmse(a, b, border=protocol.rmse_border, mask=mask)
+        )
+        scores["band_rmse"] = by_band(*bands).mean()
         scores["sam"] = metrics.sam(a, b, border=border, mask=mask)
         scores["ergas"] = metrics.ergas(a, b, scale=scale, border=border, mask=mask)
     if kelvin:

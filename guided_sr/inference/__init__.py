@@ -1,1 +1,1 @@
-"""From a user's arrays to a result: checks, alignment, any ratio, and tiles."""
+"""From arrays or files to a result: checks, registration, the sensor, and one loop over windows."""

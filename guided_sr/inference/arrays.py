@@ -6,8 +6,8 @@ import numpy as np
 from jaxtyping import Float
 from numpy.typing import ArrayLike
 
-from guided_sr.inference.inputs import as_guide, as_target
-from guided_sr.inference.ratios import ModelLike
+from guided_sr.inference.inputs import as_guide, as_target, check_channels_last
+from guided_sr.inference.passes import ModelLike
 from guided_sr.inference.restoration import Restoration
 from guided_sr.inference.settings import Noise, Settings
 
@@ -18,8 +18,11 @@ def upscale(
     *,
     scale: float | None = None,
     model: ModelLike = "hybrid",
-    degradation: str = "area",
-    noise: Noise = 0.0,
+    degradation: str = "auto",
+    blur: ArrayLike | None = None,
+    noise: Noise = None,
+    bounds: tuple[float | None, float | None] | None = None,
+    confidence: ArrayLike | None = None,
     align: str = "auto",
     **more: Any,
 ) -> Float[np.ndarray, "H W *bands"]:
@@ -27,20 +30,26 @@ def upscale(
 
     Args:
         target: `(h, w)` or `(h, w, bands)`, of any real type and unit, with NaN where missing.
-        guide: `(H, W)` or `(H, W, channels)` showing the same view; integers, or floats in 0..1.
+        guide: `(H, W)` or `(H, W, channels)` showing the same view, in any number of bands and unit.
         scale: Makes the output this many times the target's size. With no guide it defaults to 4.
         model: A model's name, a weight file or a workdir.
-        degradation: How the sensor sampled the scene.
-        noise: The sensor's deviation in the target's unit, or `auto`.
+        degradation: `auto` estimates the sensor. `tof` also lets the guide move depth edges.
+        blur: A Gaussian PSF's standard deviation in target pixels, or the PSF itself.
+        noise: Its standard deviation in the target's unit.
+        bounds: The least and the most that the result may be. Either may be None.
+        confidence: Each sample's weight, in 0..1.
         align: `auto` moves the guide onto the target where the evidence is clear.
         more: The other fields of `Settings`, which also explains these.
     """
-    options = {"model": model, "degradation": degradation, "noise": noise, "align": align}
-    return restore(target, guide, scale=scale, **options, **more).values
+    sensor = {"degradation": degradation, "blur": blur, "noise": noise, "confidence": confidence}
+    options = {"scale": scale, "model": model, "bounds": bounds, "align": align}
+    return restore(target, guide, **sensor, **options, **more).values
 
 
 def restore(target: ArrayLike, guide: ArrayLike | None = None, **options: Any) -> Restoration:
-    """Like `upscale`, but return the values with the alignment, the noise and the guide's share."""
-    settings, measured = Settings(**options), as_target(target)
+    """Like `upscale`, but return the values with their uncertainty, the sensor and the alignment."""
+    settings, measured = Settings.of(options), as_target(target)
+    if guide is None and not hasattr(target, "dims"):
+        check_channels_last(measured.shape, "target")
     photo = None if guide is None else as_guide(guide)
     return Restoration(measured[..., 0] if np.ndim(target) == 2 else measured, photo, settings)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from guided_sr.errors import InputError, naming
-from guided_sr.inference.grid import whole_scale
+from guided_sr.inference.geometry import whole_scale
 from guided_sr.inference.inputs import as_target, raster_as_guide, read_guide
 from guided_sr.inference.maps import MapBlocks
 from guided_sr.inference.restoration import Restoration

@@ -1,78 +1,104 @@
 """Check a user's arrays, and bring them to the library's conventions."""
 
 from pathlib import Path
+from typing import Any
 
 import jax
 import numpy as np
+import PIL.Image
 from jaxtyping import Float
 from numpy.typing import ArrayLike
 
 from guided_sr._support.tracing import refuse_tracers
 from guided_sr.errors import InputError, naming
+from guided_sr.inference.guides import normalised
+from guided_sr.inference.image import Image
 from guided_sr.io import Raster, read_image
 
-_ROUNDING = 0.25  # Resized photos overshoot 0..1 by less than this.
+_ROW_NAMES = ("y", "lat", "latitude", "row", "line", "height")
+_COLUMN_NAMES = ("x", "lon", "longitude", "column", "col", "sample", "width")
 
 
 def as_target(target: ArrayLike) -> Float[np.ndarray, "h w bands"]:
-    """Return the target in double precision, with NaN for whatever is masked or not finite."""
-    values = np.atleast_3d(_as_image(target, "target")).astype(np.float64)
-    values[~np.isfinite(values) | np.atleast_3d(np.ma.getmask(target))] = np.nan
+    """Return a copy in double precision, with NaN for whatever is masked or not finite."""
+    values = _with_nan(_as_image(target, "target"), np.float64)
     if np.isnan(values).all():
         raise InputError("The target has no valid pixel: every value is missing or not finite.")
     return values
 
 
 def as_guide(guide: ArrayLike) -> Float[np.ndarray, "H W channels"]:
-    """Return the guide as grey or RGB in 0..1, without its alpha channel."""
-    stored = np.atleast_3d(_as_image(guide, "guide"))
-    if stored.shape[-1] > 4:
-        hint = " It looks channels-first: move its first axis last." * (stored.shape[0] <= 4)
+    """Return a copy in 0..1. A last band of 8 bits that is only ever 0 or 255 is a mask."""
+    if isinstance(guide, PIL.Image.Image) and guide.mode in ("P", "PA", "CMYK", "YCbCr", "HSV"):
+        guide = guide.convert("RGBA")
+    stored = _as_image(guide, "guide")
+    check_channels_last(stored.shape, "guide")
+    if stored.dtype == np.uint8 and stored.shape[-1] in (2, 4):
+        alpha = np.ma.getdata(stored)[..., -1:]
+        if alpha.any() and np.isin(alpha, (0, 255)).all():
+            colours = stored[..., :-1]
+            stored = np.ma.array(colours, mask=np.broadcast_to(alpha == 0, colours.shape))
+    counts = stored.dtype.kind in "iu"
+    clean = not np.ma.is_masked(stored) and (counts or np.isfinite(stored).all())
+    values = (
+        np.ma.getdata(stored)
+        if clean and stored.dtype.kind in "iuf"
+        else _with_nan(stored, np.float32)
+    )
+    return normalised(Image.of(values), counts=counts).whole()
+
+
+def as_confidence(
+    confidence: ArrayLike, target: tuple[int, ...]
+) -> Float[np.ndarray, "h w #bands"]:
+    """Return a copy, with 0 where it is missing."""
+    weights = np.nan_to_num(_with_nan(_as_image(confidence, "confidence"), np.float32))
+    if weights.shape not in (target, (*target[:2], 1)):
+        raise InputError(f"The confidence has shape {weights.shape}, and the target {target}.")
+    if not 0 <= weights.min() <= weights.max() <= 1 or not weights.any():
         raise InputError(
-            f"The guide has shape {stored.shape}, but must be (height, width) or "
-            f"(height, width, channels) with up to 4 channels.{hint}"
+            f"The confidence runs from {weights.min():g} to {weights.max():g}. It must lie in "
+            "0..1, and not all at 0. Divide it by its highest level."
         )
-    stored = stored[..., :3] if stored.shape[-1] > 2 else stored[..., :1]
-    if stored.dtype.kind in "iu":
-        return np.divide(stored.clip(min=0), white_level(stored, counts=True), dtype=np.float32)
-    values = stored.astype(np.float32, copy=False)
-    if not np.isfinite(values).all():
-        known = np.ma.masked_invalid(values)
-        values = np.where(known.mask, known.mean(axis=(0, 1)).filled(0), values).astype(np.float32)
-    if values.min() < -_ROUNDING or values.max() > 1 + _ROUNDING:
-        raise InputError(
-            f"The guide's values run from {values.min():g} to {values.max():g}. Give integers, or "
-            "divide floats by their white level so that they lie in 0..1."
-        )
-    return values
+    return weights
 
 
 def read_guide(path: Path) -> Float[np.ndarray, "H W channels"]:
-    """Read a file as grey or RGB in 0..1."""
+    """Read a file as a guide in 0..1."""
     raster = read_image(path)
     with naming(path):
         return raster_as_guide(raster)
 
 
 def raster_as_guide(photo: Raster) -> Float[np.ndarray, "H W channels"]:
-    """Return a file's values as grey or RGB in 0..1. They are divided in place, to save memory."""
-    return as_guide(
-        np.divide(photo.values, white_level(photo.values, photo.counts), out=photo.values)
-    )
+    """Return a file's values as a guide in 0..1."""
+    return normalised(Image.of(photo.values), counts=photo.counts).whole()
 
 
-def white_level(values: np.ndarray, counts: bool) -> float:
-    """The divisor that brings a photo to 0..1. Deep integer types seldom use their range."""
-    brightest = float(np.nanmax(values, initial=0))
-    if counts:
-        return max(brightest, 255)
-    return brightest if brightest > 1 + _ROUNDING else 1
+def check_channels_last(shape: tuple[int, ...], role: str) -> None:
+    """Refuse an array whose first axis is too short to be its height."""
+    if shape[-1] > 4 and 2 * shape[0] <= min(shape[1:]):
+        raise InputError(
+            f"The {role} has shape {shape}, which looks channels-first: move its first axis last."
+        )
 
 
-def _as_image(array: ArrayLike, role: str) -> np.ndarray:
+def _with_nan(image: np.ndarray, dtype: type) -> np.ndarray:
+    values = np.array(np.ma.getdata(image), dtype)
+    values[~np.isfinite(values) | np.ma.getmask(image)] = np.nan
+    return values
+
+
+def _as_image(array: Any, role: str) -> np.ndarray:
     pure = "call `model.apply(model.params, observation)` on a model from `guided_sr.load_model`"
     refuse_tracers(array, use=pure)
-    image = np.asarray(array)
+    names = {str(name).lower(): name for name in getattr(array, "dims", ())}
+    spatial = [names[name] for name in _ROW_NAMES + _COLUMN_NAMES if name in names]
+    try:
+        array = array.transpose(*spatial, ...) if len(spatial) == 2 else array
+        image = array if np.ma.isMaskedArray(array) else np.asarray(array)
+    except (ValueError, TypeError, RuntimeError) as error:
+        raise InputError(f"The {role} cannot be read as an array: {error}") from error
     if not (image.dtype.kind in "biu" or jax.dtypes.issubdtype(image.dtype, np.floating)):
         raise InputError(f"The {role} must be an array of real numbers, not of {image.dtype}.")
     if image.ndim not in (2, 3) or not image.size:
@@ -80,4 +106,4 @@ def _as_image(array: ArrayLike, role: str) -> np.ndarray:
             f"The {role} has shape {image.shape}, but must be (height, width) or "
             "(height, width, channels), and not empty."
         )
-    return image
+    return np.atleast_3d(image)

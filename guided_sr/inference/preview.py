@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy import ndimage
 
+from guided_sr import colour
 from guided_sr._support.outputs import save_figure
 from guided_sr.inference.restoration import Restoration
 from guided_sr.resample import resize_on_host
@@ -41,9 +42,7 @@ def save_preview(restoration: Restoration, title: str, unit: str, path: Path) ->
             axes.text(0.5, 0.5, "no guide used", ha="center", color="grey")
             axes.set_axis_off()
     else:
-        bottom[0].imshow(
-            restoration.guide.squeeze().clip(0, 1), cmap="gray", vmin=0, vmax=1, **frame
-        )
+        bottom[0].imshow(colour.rgb(restoration.guide).clip(0, 1), **frame)
         bottom[0].imshow(_edge_overlay(bicubic, len(result) / height), **frame)
         bottom[0].set_title("the measurement's edges over the photo")
         added = np.atleast_3d(restoration.contribution)[..., 0]

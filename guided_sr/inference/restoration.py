@@ -1,101 +1,221 @@
 """The one path from a checked target and guide to a result."""
 
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 from jaxtyping import Float
 
+from guided_sr.errors import InputError
 from guided_sr.imaging import inpainting
-from guided_sr.inference.grid import Shape, output_shape, same_aspect
-from guided_sr.inference.placing import place
-from guided_sr.inference.ratios import plan
-from guided_sr.inference.settings import Noise, Settings
-from guided_sr.inference.tiling import Tiling
-from guided_sr.resample import WHOLE, Span
-from guided_sr.sensor.noise import estimate_noise
+from guided_sr.inference import cascade
+from guided_sr.inference.geometry import plain_output
+from guided_sr.inference.image import Image, Pixels, Survey, gather
+from guided_sr.inference.inputs import as_confidence
+from guided_sr.inference.passes import passes
+from guided_sr.inference.registration import register
+from guided_sr.inference.settings import Settings
+from guided_sr.inference.windows import Problem, Tiling
+from guided_sr.models.model import standardisation
+from guided_sr.sensor.estimation import Sensor, estimate_sensor
+from guided_sr.sensor.grid import Grid, Window
+from guided_sr.sensor.observation import Observation
+
+_EXCERPT_SIDES = (48, 1024, 2816)  # The least and the most in target pixels; the most in output's.
 
 
 class Restoration:
-    """A target and its aligned guide. The result is computed when it is first asked for.
+    """A target, its registered guide and its sensor. Each result is computed when first asked for.
 
     Attributes:
-        target: The measurement, with NaN where it is missing.
-        guide: The photo on the target's frame; None if there is none, or if it does not match.
         alignment: What was found, or None if the guide was not searched.
-        noise: The deviation that is assumed for each band, in the target's unit.
         shape: The result's height and width.
     """
 
     def __init__(
         self,
-        target: Float[np.ndarray, "h w *bands"],
-        guide: Float[np.ndarray, "H W channels"] | None,
+        target: np.ndarray | Image,
+        guide: np.ndarray | Image | None,
         settings: Settings,
-        lattice: tuple[Shape, tuple[Span, Span]] | None = None,
+        output: Grid | None = None,
     ) -> None:
-        self.target, self._fill_holes = target, settings.fill_holes
-        bands = np.atleast_3d(target)
-        self.shape, spans = lattice or (_shape(bands, guide, settings), (WHOLE, WHOLE))
-        tiling = Tiling(settings.tile, settings.share_tiles)
-        model, kind, coarse = settings.model, settings.degradation, (len(bands), bands.shape[1])
-        self._plan = plan(model, kind, coarse, self.shape, tiling, spans, settings.precision)
-        self.noise = _noise(bands, settings.noise)
-        self._standard, self._offset, self._spread = _without_units(bands)
-        self._missing = np.isnan(self._standard)
-        if self._missing.any():
-            self._standard = inpainting.fill(self._standard, ~self._missing)
-        self.guide, self.alignment = (
-            (None, None)
-            if guide is None
-            else place(self._standard, guide, settings, self._plan, georeferenced=bool(lattice))
-        )
+        self._one_band = isinstance(target, np.ndarray) and target.ndim == 2
+        target = target if isinstance(target, Image) else Image.of(np.atleast_3d(target))
+        guide = Image.of(guide, target.grid) if isinstance(guide, np.ndarray) else guide
+        self._target, self._settings = target, settings
+        self._output = output or plain_output(target, guide, settings)
+        self.shape = self._output.shape
+        settings.check_against(target, self._output)
+        self._passes = passes(settings.model, target.grid.shape, self.shape, settings.precision)
+
+        self._confidence = None
+        if settings.confidence is not None:
+            self._confidence = as_confidence(
+                settings.confidence, (*target.grid.shape, target.bands)
+            )
+        self._survey = Survey(target._replace(read=self._trusted))
+        if np.isnan(self._survey.low).all():
+            raise InputError("The target has no valid pixel: every value is missing.")
+        self._guide, self.alignment = guide, None
+        if guide and self._passes[0].network.interpolation is None:
+            self._guide, self.alignment = register(
+                self._survey, guide, self._output, settings, georeferenced=output is not None
+            )
 
     @cached_property
     def values(self) -> Float[np.ndarray, "H W *bands"]:
         """The result, as float32 in the target's unit."""
-        return self._run(self.guide)
+        return self._gathered(self.blocks())
+
+    @cached_property
+    def uncertainty(self) -> Float[np.ndarray, "H W *bands"]:
+        """The half-width of a 90% interval about each of `values`, in the target's unit."""
+        return self._gathered(self.blocks("uncertainty"))
 
     @cached_property
     def contribution(self) -> Float[np.ndarray, "H W *bands"]:
-        """`values` less the result that the same model gives with no guide."""
-        return self.values - (self.values if self.guide is None else self._run(None))
-
-    def _run(self, guide: np.ndarray | None) -> np.ndarray:
-        values = self._plan(self._standard, guide, (self.noise / self._spread).astype(np.float32))
-        values = values * self._spread.astype(np.float32)
-        values += self._offset.astype(np.float32)
-        if self._missing.any() and not self._fill_holes:
-            values[self._footprints()] = np.nan
-        return np.ascontiguousarray(values[..., 0] if self.target.ndim == 2 else values)
-
-    def _footprints(self) -> np.ndarray:
-        """The output pixels whose centres lie in a missing target pixel."""
-        rows, columns = (
-            (coarse * (start + (np.arange(fine) + 0.5) * (end - start) / fine)).astype(int)
-            for fine, coarse, (start, end) in zip(
-                self.shape, self._missing.shape, self._plan.spans, strict=False
-            )
+        """`values` less the result that the same model gives for that sensor with no guide."""
+        return self.values - (
+            self._gathered(self.blocks(guided=False)) if self._guide else self.values
         )
-        return self._missing.take(rows, 0, mode="clip").take(columns, 1, mode="clip")
 
+    @property
+    def target(self) -> Float[np.ndarray, "h w *bands"]:
+        """The measurement, with NaN where it is missing."""
+        return self._shaped(self._target.whole())
 
-def _shape(target: np.ndarray, guide: np.ndarray | None, settings: Settings) -> Shape:
-    size, view = None if guide is None else guide.shape, settings.field_of_view
-    if size and settings.motion and not view and not same_aspect(target.shape[:2], size):
-        view = abs(settings.motion.linear)
-    return output_shape(target.shape, size, settings.scale, view)
+    @property
+    def guide(self) -> Float[np.ndarray, "H W channels"] | None:
+        """The photo on the target's frame; None if there is none, or if it does not match."""
+        return self._guide.whole() if self._guide else None
 
+    @property
+    def blur(self) -> Float[np.ndarray, " bands"]:
+        """The width of the Gaussian PSF that is assumed for each band, in target pixels."""
+        return self.sensor.blur
 
-def _noise(target: np.ndarray, declared: Noise) -> Float[np.ndarray, " bands"]:
-    if declared == "auto":
-        return np.array([estimate_noise(band) for band in np.moveaxis(target, -1, 0)])
-    return np.full(target.shape[-1], float(declared))
+    @property
+    def noise(self) -> Float[np.ndarray, " bands"]:
+        """The standard deviation that is assumed for each band, in the target's unit."""
+        return self.sensor.noise
 
+    @cached_property
+    def sensor(self) -> Sensor:
+        """The blur, the aliasing and the noise, as declared or else as estimated."""
 
-def _without_units(target: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Take off each band's offset and spread in double precision, so that they cost no detail."""
-    valid = np.ma.masked_invalid(target)
-    offset = valid.mean(axis=(0, 1), dtype=np.float64).filled(np.nan)
-    spread = np.ptp(valid, axis=(0, 1)).filled(0)
-    spread = np.where(spread > 0, spread, 1)
-    return ((target - offset) / spread).astype(np.float32), offset, spread
+        def estimate() -> Sensor:
+            area = self._target.grid.window(self._excerpt)
+            pixels = self._output.window(self._output.centred_in(area)).shape
+            guide = self._guide and self._guide.resampled(area.resized(pixels))
+            return estimate_sensor(self._trusted(self._excerpt), guide and guide.whole())
+
+        return self._settings.sensor(self._target.bands, estimate)
+
+    def blocks(
+        self, field: str = "values", *, guided: bool = True, dtype: type = np.float32
+    ) -> Iterator[tuple[Window, Pixels]]:
+        """Yield `values` or `uncertainty` window by window, so that it need never be held whole."""
+        network, grid = self._passes[0].network, self._target.grid
+        if field == "uncertainty" and not network.models_sensor:
+            raise InputError("This model predicts no uncertainty. The default model does.")
+        settings, (mean, deviation) = self._settings, self._statistics
+        tiling = Tiling(settings.tile, settings.share_tiles)
+        stream = cascade.restore(self._passes, self._problem(guided), self._output, tiling, field)
+        for window, standard in stream:
+            values = standard * deviation.astype(dtype)
+            if field == "values":
+                values += mean.astype(dtype)
+                values.clip(*self._bounds.astype(dtype), out=values)
+            if self._survey.holes and not settings.fill_holes and self._confidence is None:
+                part = self._output.window(window)
+                under = self._target.part(grid.padded(grid.centred_in(part), 1))
+                values[np.isnan(under.whole())[part.nearest_in(under.grid)]] = np.nan
+            yield window, values
+
+    def excerpt(self) -> "Restoration":
+        """Itself or, for a map that is too large to hold, a well-filled part of it."""
+        if (
+            self._survey.sample.shape[:2] == self._target.grid.shape
+            and np.prod(self.shape) <= _EXCERPT_SIDES[-1] ** 2
+        ):
+            return self
+        target = self._target.part(self._excerpt)
+        window = self._output.padded(self._output.centred_in(target.grid), 0)
+        guide = self._guide and self._guide.resampled(self._output).part(window)
+        confidence = None if self._confidence is None else self._confidence[self._excerpt]
+        placed = {"align": "none", "motion": None, "shift": None, "field_of_view": None}
+        settings = replace(self._settings, confidence=confidence, **placed)  # type: ignore[arg-type]
+        part = Restoration(target, guide, settings, self._output.window(window))
+        part.sensor, part.alignment = self.sensor, self.alignment
+        return part
+
+    def _trusted(self, window: Window) -> Pixels:
+        values, confidence = self._target.read(window), self._confidence
+        return values if confidence is None else np.where(confidence[window] > 0, values, np.nan)
+
+    @cached_property
+    def _excerpt(self) -> Window:
+        least, most, output = _EXCERPT_SIDES
+        side = np.clip(output * self._target.grid.shape[0] // self.shape[0], least, most)
+        return self._survey.fullest_window(int(side))
+
+    @cached_property
+    def _statistics(self) -> tuple[np.ndarray, np.ndarray]:
+        """In double precision, so that an offset costs no detail."""
+        sample = self._survey.sample.astype(float)
+        filled = inpainting.fill(sample, ~np.isnan(sample)) if self._survey.holes else sample
+        mean, deviation = (statistic[0, 0] for statistic in standardisation(filled))
+        spread = self._survey.high - self._survey.low  # A regular sample can miss all that varies.
+        return np.where(np.isnan(spread), np.nan, mean), np.where(deviation > 0, deviation, spread)
+
+    @cached_property
+    def _bounds(self) -> Float[np.ndarray, "2 bands"]:
+        network, settings = self._passes[0].network, self._settings
+        bounds = np.repeat([[-np.inf], [np.inf]], self._target.bands, axis=1)
+        # Weights for an ideal sensor, under a named kind, compute what they always have.
+        if (
+            settings.bounds is None
+            and network.consistent
+            and (network.models_sensor or settings.estimates)
+        ):
+            bounds[0, self._survey.low >= 0] = 0
+        for row, bound in zip(bounds, settings.bounds or (), strict=False):
+            row[:] = row if bound is None else bound
+        return bounds
+
+    def _problem(self, guided: bool) -> Problem:
+        model, survey, (mean, deviation) = self._passes[0], self._survey, self._statistics
+        offset, divisor = np.nan_to_num(mean), np.where(deviation > 0, deviation, 1)
+
+        def standardised(window: Window) -> Pixels:
+            return ((survey.filled(window) - offset) / divisor).astype(np.float32)
+
+        def weights(window: Window) -> Pixels:
+            known = np.isfinite(self._target.read(window)).astype(np.float32)
+            return known if self._confidence is None else known * self._confidence[window]
+
+        target = self._target._replace(read=standardised)
+        weighted = model.network.models_sensor and (survey.holes or self._confidence is not None)
+        sensor = Sensor.ideal(target.bands) if model.network.interpolation else self.sensor
+        declared = Observation(
+            np.empty(0),
+            None,
+            self._settings.operator(
+                sensor, model.network.scale, self.shape[0] / target.grid.shape[0]
+            ),
+            noise=np.float32(sensor.noise / divisor),
+            bounds=tuple(np.float32((self._bounds - offset) / divisor)),  # type: ignore[arg-type]
+        )
+        held = target.grid.whole if survey.sample.shape[:2] == target.grid.shape else self._excerpt
+        scene = model.scene(declared._replace(target=target.read(held)))
+        guide = self._guide if guided else None
+        return Problem(
+            target, guide, target._replace(read=weights) if weighted else None, declared, scene
+        )
+
+    def _gathered(self, blocks: Iterator[tuple[Window, Pixels]]) -> np.ndarray:
+        return self._shaped(gather(blocks, (*self.shape, self._target.bands)))
+
+    def _shaped(self, image: Pixels) -> np.ndarray:
+        return image[..., 0] if self._one_band else image

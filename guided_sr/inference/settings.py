@@ -1,20 +1,36 @@
 """The choices that every way of upscaling shares."""
 
+import difflib
 import math
-from dataclasses import dataclass
-from numbers import Real
-from typing import Literal
+import re
+import unicodedata
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields, replace
+from numbers import Integral, Real
+from os import PathLike
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
 
 from guided_sr.alignment import Motion
 from guided_sr.errors import InputError
-from guided_sr.inference.ratios import ModelLike
-from guided_sr.inference.tiling import MAX_TILE
+from guided_sr.imaging import psf
+from guided_sr.inference.image import Image
+from guided_sr.inference.passes import ModelLike
+from guided_sr.inference.windows import MAX_TILE
+from guided_sr.io.alignment_file import Rig
+from guided_sr.models.model import Model
 from guided_sr.models.network import check_precision
-from guided_sr.sensor.degradation import Degradation
+from guided_sr.sensor.degradation import KINDS, MAX_BLUR, TOF_BLUR, Degradation
+from guided_sr.sensor.estimation import Sensor
+from guided_sr.sensor.grid import Grid
 
 ALIGN_MODES = ("auto", "metadata", "none")
+ESTIMATED = ("auto", "tof")
+MAX_KERNEL_SIDE = 129
 
-Noise = float | Literal["auto"]
+Noise = float | Sequence[float] | Literal["auto"] | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,11 +42,23 @@ class Settings:
     model: ModelLike = "hybrid"
     """`hybrid`, `mm`, `lamar`, `regression`, `guided_filter`, `bicubic`, a weight file, a workdir
     or a loaded model."""
-    degradation: str = "area"
-    """How the sensor sampled the scene: a kind of `Degradation`."""
-    noise: Noise = 0.0
-    """The sensor's deviation in the target's unit, or `auto`. At 0, degrading the result gives
-    back every measurement, with all models but `bicubic` and `guided_filter`."""
+    degradation: str = "auto"
+    """`auto` is area sampling, with whichever of blur and noise is not given estimated. `tof` is
+    the same for depth whose edges the guide may move. A kind of `Degradation` has no further blur
+    or noise than is given."""
+    blur: ArrayLike | None = None
+    """The standard deviation of a Gaussian PSF in target pixels, for all bands or for each. Or the
+    PSF itself, as a 2-D array with odd sides on the output's pixels."""
+    noise: Noise = None
+    """Its standard deviation in the target's unit, for all bands or for each; or `auto`. At 0,
+    degrading the result gives back every sample, with all models but `bicubic` and
+    `guided_filter`."""
+    bounds: tuple[float | None, float | None] | None = None
+    """The least and the most that the result may be. By default, a band with no negative value
+    gets none, unless its file says that it is in °C or °F."""
+    confidence: ArrayLike | None = None
+    """Each sample's weight in 0..1, as `(h, w)` or shaped like the target. With it, missing samples
+    are restored too."""
     align: str = "auto"
     """`auto` places the guide by what is known, moves it where the evidence is clear, and drops it
     if it matches nowhere. `metadata` only places it; `none` also ignores a camera's own figures."""
@@ -39,9 +67,10 @@ class Settings:
     shift: tuple[float, float] | None = None
     """Where the target's centre lies from the guide's, in the guide's pixels: right, then down."""
     motion: Motion | None = None
-    """An earlier result's `alignment.motion`, to use as it is on a fixed rig."""
+    """An earlier result's `alignment.motion`, to use as it is on a fixed rig. One from `load_motion`
+    brings the sensor that was saved with it."""
     fill_holes: bool = False
-    """Whether missing pixels get smooth values instead of staying NaN."""
+    """Whether missing pixels are restored instead of staying NaN."""
     tile: int = MAX_TILE
     """The longest side of a tile in output pixels. It bounds memory and leaves the result alone."""
     share_tiles: bool = False
@@ -50,20 +79,45 @@ class Settings:
     precision: str = "float32"
     """Of the learned layers; `bfloat16` is for accelerators. The measurement is kept either way."""
 
+    @classmethod
+    def of(cls, options: dict[str, Any]) -> "Settings":
+        """Like the constructor, but name a misspelt option."""
+        known = [field.name for field in fields(cls)]
+        for name in options.keys() - known:
+            (nearest,) = difflib.get_close_matches(name, known, n=1, cutoff=0)
+            raise InputError(f"There is no option {name!r}. Did you mean {nearest!r}?")
+        return cls(**options)
+
     def __post_init__(self) -> None:
-        Degradation(self.degradation, 1)
+        for name, kind in _TYPES.items():
+            value = getattr(self, name)
+            if not isinstance(value, kind):
+                raise InputError(
+                    f"{name} cannot be {value!r}, which is of type {type(value).__name__}."
+                )
+        if self.degradation not in ESTIMATED + KINDS:
+            choices = ", ".join(ESTIMATED + KINDS)
+            raise InputError(f"Unknown degradation {self.degradation!r}. Choose from {choices}.")
         if self.align not in ALIGN_MODES:
             raise InputError(f"align must be one of {', '.join(ALIGN_MODES)}, not {self.align!r}.")
         check_precision(self.precision)
-        is_number = isinstance(self.noise, Real) and 0 <= float(self.noise) < math.inf
-        if not is_number and str(self.noise) != "auto":
+        if not (self.noise is None or self._noise_is_auto or _within(self.noise, 0, math.inf, 1)):
             raise InputError(f"noise must be a number of 0 or more, or 'auto', not {self.noise!r}.")
+        if not (self.blur is None or _within(self.blur, 0, MAX_BLUR, 1) or _is_kernel(self.blur)):
+            raise InputError(
+                f"blur must be a width from 0 to {MAX_BLUR:g} target pixels, one for each band, or a "
+                f"2-D kernel with a positive sum and odd sides of up to {MAX_KERNEL_SIDE}."
+            )
+        if self.bounds is not None and not _ordered(self.bounds):
+            raise InputError(f"bounds must be (low, high), in that order, not {self.bounds!r}.")
         if self.field_of_view is not None and not 0.01 <= self.field_of_view <= 4:
             raise InputError(
                 "The field of view is the share of the guide's width that the target sees, such as "
                 f"0.7, and not {self.field_of_view}."
             )
-        if self.shift is not None and (len(self.shift) != 2 or not math.isfinite(sum(self.shift))):
+        if self.shift is not None and not (
+            _within(self.shift, -math.inf, math.inf, 1) and np.size(self.shift) == 2
+        ):
             raise InputError(f"shift must be two numbers of pixels, not {self.shift}.")
 
     def prior(self, guide_width: int) -> Motion | None:
@@ -71,3 +125,97 @@ class Settings:
         if self.motion or (self.field_of_view is None and self.shift is None):
             return self.motion
         return Motion(self.field_of_view or 1, complex(*self.shift or (0, 0)) / guide_width)
+
+    @property
+    def estimates(self) -> bool:
+        """Whether the sensor is estimated, rather than named."""
+        return self.degradation in ESTIMATED
+
+    def check_against(self, target: Image, output: Grid) -> None:
+        """Refuse options that do not fit these images."""
+        rig = (
+            self.motion.sensor.blur if isinstance(self.motion, Rig) and self.motion.sensor else None
+        )
+        for name, value in {
+            "blur": self.blur,
+            "noise": self.noise,
+            "The saved sensor": rig,
+        }.items():
+            if np.ndim(value) == 1 and np.size(value) not in (1, target.bands):
+                raise InputError(f"{name} has {np.size(value)} values, for {target.bands} band(s).")
+        ratio = output.shape[0] / target.grid.shape[0]
+        whole = output.same_pixels(
+            target.grid.resized(tuple(int(ratio) * n for n in target.grid.shape))
+        )
+        if self.degradation == "pyramid" and not (whole and np.log2(ratio).is_integer()):
+            raise InputError(f"The pyramid degradation halves, so it has no ratio {ratio:g}.")
+
+    def sensor(self, bands: int, estimate: Callable[[], Sensor]) -> Sensor:
+        """Take what is declared, then what was saved with the rig, and `estimate` the rest."""
+        own_blur = self.degradation == "auto" and self.blur is None
+        own_noise = self._noise_is_auto or (self.estimates and self.noise is None)
+        found = Sensor.ideal(bands)
+        if own_blur or own_noise:
+            found = (self.motion.sensor if isinstance(self.motion, Rig) else None) or estimate()
+        blur = TOF_BLUR * (self.degradation == "tof") if self.blur is None else self.blur
+        optics = found[:2] if own_blur else (0 if _is_kernel(blur) else blur, 0)
+        noise = found.noise if own_noise else 0 if self.noise is None else self.noise
+        return Sensor(*(np.broadcast_to(x, bands).astype(float) for x in (*optics, noise)))
+
+    def operator(self, sensor: Sensor, scale: int, ratio: float) -> Degradation:
+        """The sensor at a model's `scale`, where the output is `ratio` times the target."""
+        kind = "area" if self.estimates else self.degradation
+        if self.blur is not None and _is_kernel(self.blur):
+            return Degradation(
+                kind, scale, kernel=psf.rescaled(np.asarray(self.blur), scale / ratio)
+            )
+        if not self.estimates and not sensor.blur.any():
+            return Degradation(kind, scale)
+        displacement = np.float32(1) if self.degradation == "tof" else None
+        return replace(sensor.at(scale, kind), displacement=displacement)
+
+    @property
+    def _noise_is_auto(self) -> bool:
+        return isinstance(self.noise, str) and self.noise == "auto"
+
+
+def bounds_for(unit: str) -> tuple[None, None] | None:
+    """The default `bounds` for data in a unit. These temperatures may cross zero."""
+    name = re.sub(r"°|º|deg(rees?)?|[\s_.]", "", unicodedata.normalize("NFKC", unit).lower())
+    return (None, None) if name in ("c", "oc", "f", "of", "celsius", "fahrenheit") else None
+
+
+_TYPES: dict[str, Any] = {
+    "scale": Real | None,
+    "field_of_view": Real | None,
+    "model": str | PathLike | Model,
+    "motion": Motion | None,
+    "tile": Integral,
+    **dict.fromkeys(("degradation", "align", "precision"), str),
+    **dict.fromkeys(("fill_holes", "share_tiles"), Integral | np.bool_),
+}
+
+
+def _within(value: Any, low: float, high: float, axes: int) -> bool:
+    """Whether it is finite numbers in a range, along at most so many axes."""
+    try:
+        array = np.asarray(value)
+    except ValueError:
+        return False
+    numbers = array.dtype.kind in "iuf" and array.ndim <= axes and array.size > 0
+    return numbers and bool(np.all(np.isfinite(array) & (array >= low) & (array <= high)))
+
+
+def _is_kernel(blur: Any) -> bool:
+    if not _within(blur, -math.inf, math.inf, 2) or np.ndim(blur) != 2:
+        return False
+    return np.sum(blur) > 0 and all(n % 2 and n <= MAX_KERNEL_SIDE for n in np.shape(blur))
+
+
+def _ordered(bounds: Any) -> bool:
+    if not isinstance(bounds, Sequence | np.ndarray) or len(bounds) != 2:
+        return False
+    low, high = (
+        sign * math.inf if x is None else x for sign, x in zip((-1, 1), bounds, strict=True)
+    )
+    return isinstance(low, Real) and isinstance(high, Real) and low < high

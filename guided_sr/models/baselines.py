@@ -2,13 +2,19 @@
 
 from typing import ClassVar
 
+import jax.numpy as jnp
 from jaxtyping import Array
 
 from guided_sr import colour
 from guided_sr.imaging.guided_filter import guided_filter
 from guided_sr.models import regression
 from guided_sr.models.network import Network
+from guided_sr.resample import Kernel, blur
+from guided_sr.sensor import consistency
 from guided_sr.sensor.degradation import Degradation
+
+# Chosen on the training scenes of MODIS, Sentinel-2 and CAVE. Widths are in target pixels.
+_WINDOW_SIGMA, _SMOOTHING_SIGMA, _NOISE_WEIGHT = 1.4, 0.45, 4.0
 
 
 class Baseline(Network):
@@ -24,6 +30,8 @@ class Baseline(Network):
 
 class Bicubic(Baseline):
     """MATLAB's bicubic interpolation, which ignores the guide."""
+
+    interpolation: ClassVar[Kernel | None] = "bicubic"
 
     def __call__(
         self, target: Array, guide: Array, degradation: Degradation, noise: Array
@@ -56,13 +64,19 @@ class Regression(Baseline):
 
     consistent: bool = True
 
-    def study(self, guide: Array, degradation: Degradation) -> regression.Study:
-        return regression.study(guide, degradation)
+    def study(self, guide: Array, degradation: Degradation) -> regression.GuideFeatures:
+        return regression.guide_features(guide, degradation)
 
     def __call__(
-        self, target: Array, guide: regression.Study, degradation: Degradation, noise: Array
+        self, target: Array, guide: regression.GuideFeatures, degradation: Degradation, noise: Array
     ) -> Array:
-        return regression.restore(target, guide, degradation)
+        fit = regression.fit(target, guide, degradation)
+        result = consistency.interpolate(target, degradation) + fit.detail
+        # Where the target's detail is near its noise and unlike the guide's, neither is worth keeping.
+        unexplained = blur(fit.residual**2, _WINDOW_SIGMA) / fit.power
+        noisy = jnp.minimum(_NOISE_WEIGHT * noise**2 / fit.power, 1)
+        share = degradation.enlarge(jnp.minimum(_NOISE_WEIGHT * unexplained * noisy, 1), "linear")
+        return result + share * (blur(result, _SMOOTHING_SIGMA * degradation.scale) - result)
 
     @property
     def halo(self) -> int:

@@ -16,7 +16,8 @@ from guided_sr.models.layers import Conv, InstanceNorm
 from guided_sr.models.network import Network
 from guided_sr.models.normalisation import LOCAL_REACH, normalise
 from guided_sr.resample import resize_matrix, separable
-from guided_sr.sensor.degradation import Degradation, phase
+from guided_sr.sensor.axis import phase
+from guided_sr.sensor.degradation import Degradation
 
 _DEPTHS = {2: 1, 4: 2, 8: 3, 16: 4}
 _NARROW = 16

@@ -1,6 +1,7 @@
 """The unfolded Method-of-Multipliers network as a model."""
 
 from functools import partial
+from typing import ClassVar
 
 import flax.linen as nn
 import jax
@@ -12,7 +13,7 @@ from guided_sr.models.network import Network
 from guided_sr.models.normalisation import LOCAL_REACH, normalise
 from guided_sr.sensor.degradation import Degradation
 
-Studied = tuple[Array, regression.Study | None]
+Studied = tuple[Array, regression.GuideFeatures | None]
 
 
 class MMNetwork(Network):
@@ -38,9 +39,13 @@ class MMNetwork(Network):
     initial_deviation: float = 0.02
     initial_mu: float = 0.02
 
+    plain_params: ClassVar[bool] = False
+
     def study(self, guide: Array, degradation: Degradation) -> Studied:
         guide = colour.rgb(guide) if self.colour_guide else colour.luminance(guide)
-        study = regression.study(guide, degradation) if self.start_from_regression else None
+        study = (
+            regression.guide_features(guide, degradation) if self.start_from_regression else None
+        )
         return colour.linear_light(guide) if self.linear_guide else guide, study
 
     @nn.compact

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any, NamedTuple
 
 import chex
@@ -11,19 +10,31 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray, PyTree
 
+from guided_sr._xla import trace_cache
 from guided_sr.errors import InputError, WeightsError
 from guided_sr.imaging import channels, inpainting
 from guided_sr.models.network import SCENE, Network
-from guided_sr.sensor import consistency
+from guided_sr.sensor import consistency, overshoot
 from guided_sr.sensor.degradation import Degradation
 from guided_sr.sensor.observation import Estimate, Observation
 
 
 class Scene(NamedTuple):
-    """Statistics of one whole band, by which its tiles are normalised."""
+    """What a window takes from the whole target, which its caller has standardised and filled."""
 
-    mean: Float[Array, "n 1 1 1"]
-    deviation: Float[Array, "n 1 1 1"]
+    variables: PyTree
+    """The statistics that the network takes through `Network.of_scene`."""
+
+
+class _Band(NamedTuple):
+    """One band of a batch. Images are `(n, h, w, 1)`, and numbers `(n, 1, 1, 1)`."""
+
+    target: Array
+    weights: Array
+    noise: Array
+    bounds: tuple[Array | None, Array | None]
+    parameters: list[Array]
+    """Those of the degradation that differ between bands, each `(n, 1)`."""
     variables: PyTree
 
 
@@ -37,17 +48,45 @@ class Model:
     """What a weight file says of its origin: config, training data and fingerprint."""
 
     def apply(
-        self, params: PyTree, observation: Observation, *, contribution: bool = False
+        self,
+        params: PyTree,
+        observation: Observation,
+        *,
+        contribution: bool = False,
+        scene: Scene | None = None,
     ) -> Estimate:
         """Estimate the target at the guide's resolution. Pure, so fit for `jit`, `vmap`, `grad`.
 
         With `contribution`, the model also runs without the guide, to tell what the guide added.
+        A `scene` makes the observation one window of a larger image.
         """
-        values = estimate(self.network, params, observation)
+        found, _ = _estimate(self.network, params, observation, scene)
         if not contribution:
-            return Estimate(values)
-        unguided = estimate(self.network, params, observation._replace(guide=None))
-        return Estimate(values, values - unguided)
+            return found
+        unguided, _ = _estimate(self.network, params, observation._replace(guide=None), scene)
+        return found._replace(contribution=found.values - unguided.values)
+
+    def compiled(self, observation: Observation, scene: Scene, field: str = "values") -> Array:
+        """One field of what `apply` returns, from a program that is compiled once for a shape."""
+        return _field(self.network, field, self.params, observation, scene)
+
+    def scene(self, observation: Observation) -> Scene:
+        """Take from a whole target, standardised and filled, what its windows must share."""
+        local = self.network.local
+        return Scene({} if local else _scene_variables(self.network, self.params, observation))
+
+
+@trace_cache.jit
+def _field(
+    network: Network, field: str, params: PyTree, observation: Observation, scene: Scene
+) -> Array:
+    return getattr(Model(network, params).apply(params, observation, scene=scene), field)
+
+
+@jax.jit(static_argnums=0)
+def _scene_variables(network: Network, params: PyTree, observation: Observation) -> PyTree:
+    """The compiler drops all of the network but its statistics."""
+    return _estimate(network, params, observation, Scene({}))[1]
 
 
 def initial_params(network: Network, key: PRNGKeyArray) -> PyTree:
@@ -64,71 +103,121 @@ def param_shapes(network: Network) -> PyTree:
     return jax.eval_shape(lambda: initial_params(network, jax.random.key(0)))
 
 
-def estimate(
-    network: Network, params: PyTree, observation: Observation
-) -> Float[Array, "*batch H W bands"]:
-    """Run a network on each band by itself."""
-    _check(network, observation)
-    degradation = observation.degradation
-    *batch, height, width, bands = observation.target.shape
-    fine = (height * degradation.scale, width * degradation.scale)
-
-    def by_band(array: Array) -> Array:
-        return channels.first(array.reshape(math.prod(batch), *array.shape[-3:]))
-
-    target = jnp.asarray(observation.target, jnp.float32)
-    valid = jnp.isfinite(target) & (True if observation.valid is None else observation.valid)
-    noise = jnp.broadcast_to(observation.noise, (*batch, bands))[..., None, None, :]
-    guide = jnp.zeros((*batch, *fine, 1)) if observation.guide is None else observation.guide
-    guide = jnp.asarray(guide, jnp.float32).reshape(-1, *guide.shape[-3:])
-    run = partial(estimate_band, network, params, network.study(guide, degradation), degradation)
-    values, _ = jax.vmap(run)(inpainting.fill(by_band(target), by_band(valid)), by_band(noise))
-    return channels.last(values).reshape(*batch, *fine, bands)
-
-
-def estimate_band(
-    network: Network,
-    params: PyTree,
-    studied: PyTree,
-    degradation: Degradation,
-    target: Float[Array, "n h w 1"],
-    noise: Float[Array, "n 1 1 1"],
-    scene: Scene | None = None,
-) -> tuple[Float[Array, "n H W 1"], Scene]:
-    """Restore a band with no holes, by its own statistics or, in a tile, by those of `scene`."""
-    mean, deviation, variables = scene or standardisation(target)
-    divisor = jnp.where(deviation > 0, deviation, 1)
-    target, noise = (target - mean) / divisor, noise / divisor
-    values, state = network.apply(
-        {"params": params, SCENE: variables}, target, studied, degradation, noise, mutable=SCENE
-    )
-    count, height, width, _ = target.shape
-    chex.assert_shape(values, (count, height * degradation.scale, width * degradation.scale, 1))
-    if network.consistent:
-        values = consistency.project(values, target, degradation, noise)
-    return values * deviation + mean, Scene(mean, deviation, state[SCENE])
-
-
-def standardisation(target: Float[Array | np.ndarray, "n h w 1"]) -> Scene:
-    """Return the mean and the deviation by which one band is standardised, in NumPy or in JAX."""
+def standardisation(target: Float[Array | np.ndarray, "*batch h w bands"]) -> tuple[Any, Any]:
+    """Return each band's mean and standard deviation, in NumPy or in JAX."""
     xp = target.__array_namespace__()
     # Measured from one sample, a constant target has exactly that mean and no deviation.
-    corner = target[:, :1, :1]
-    mean = corner + xp.mean(target - corner, (1, 2), keepdims=True)
-    variance = xp.mean((target - mean) ** 2, (1, 2), keepdims=True)
-    deviation = xp.where(variance > 0, xp.sqrt(xp.where(variance > 0, variance, 1)), 0)
-    return Scene(mean, deviation, {})
+    corner = target[..., :1, :1, :]
+    mean = corner + xp.mean(target - corner, (-3, -2), keepdims=True)
+    variance = xp.mean((target - mean) ** 2, (-3, -2), keepdims=True)
+    return mean, xp.where(variance > 0, xp.sqrt(xp.where(variance > 0, variance, 1)), 0)
+
+
+def _estimate(
+    network: Network, params: PyTree, observation: Observation, scene: Scene | None
+) -> tuple[Estimate, PyTree]:
+    """Standardise and fill each band, restore it by itself, and put the unit back."""
+    _check(network, observation)
+    *batch, height, width, bands = shape = observation.target.shape
+    count, degradation = math.prod(batch), observation.degradation
+    fine = (height * degradation.scale, width * degradation.scale)
+
+    def images(array: Any) -> Array:
+        return channels.first(jnp.broadcast_to(array, shape).reshape(count, *shape[-3:]))
+
+    def numbers(array: Any) -> Array:
+        return jnp.broadcast_to(array, (*batch, bands)).reshape(count, bands).T[..., None]
+
+    target = images(jnp.asarray(observation.target, jnp.float32))
+    weights = jnp.isfinite(target).astype(jnp.float32)
+    for factor in (observation.valid, observation.confidence):
+        weights = weights if factor is None else weights * images(factor)
+    mean, deviation = 0.0, jnp.ones(())
+    if scene is None:
+        target = inpainting.fill(target, weights > 0)
+        mean, deviation = standardisation(target)
+    divisor = jnp.where(deviation > 0, deviation, 1)
+    bounds = jax.tree.map(
+        lambda bound: (numbers(bound)[..., None, None] - mean) / divisor, tuple(observation.bounds)
+    )
+
+    guide = jnp.zeros((*batch, *fine, 1)) if observation.guide is None else observation.guide
+    guide = jnp.asarray(guide, jnp.float32).reshape(-1, *guide.shape[-3:])
+    # Bands that have one sensor share the guide's work.
+    parameters: list[Array] = []
+    degradation.map(lambda value: parameters.append(numbers(value)) if np.ndim(value) else None)
+    shared = None if parameters else network.study(guide, degradation)
+
+    def restore(band: _Band) -> tuple[Array, PyTree]:
+        own = iter(band.parameters)
+        sensor = degradation.map(lambda value: next(own) if np.ndim(value) else value)
+        studied = network.study(guide, sensor) if parameters else shared
+        return _restore_band(network, params, band, studied, sensor)
+
+    noise = numbers(observation.noise)[..., None, None] / divisor
+    variables = scene.variables if scene else {}
+    stacked = _Band((target - mean) / divisor, weights, noise, bounds, parameters, variables)
+    # A loop keeps memory at one band's, but costs a single band time.
+    results, variables = jax.lax.map(restore, stacked) if bands > 1 else jax.vmap(restore)(stacked)
+    values, *widths = (result * deviation for result in results)
+
+    def merged(array: Array) -> Array:
+        return channels.last(array).reshape(*batch, *fine, bands)
+
+    values = merged(values + mean)
+    low, high = jax.tree.map(lambda x: jnp.atleast_1d(x)[..., None, None, :], observation.bounds)
+    return Estimate(jnp.clip(values, low, high), None, *map(merged, widths)), variables
+
+
+def _restore_band(
+    network: Network, params: PyTree, band: _Band, studied: PyTree, degradation: Degradation
+) -> tuple[Any, PyTree]:
+    """Return the estimate and perhaps its uncertainty, and the network's scene variables."""
+    # To any other network, a filled hole is a measurement like the rest.
+    weights = {"weights": band.weights} if network.models_sensor else {}
+    inputs = band.target, studied, degradation, band.noise
+    variables = {"params": params, SCENE: band.variables}
+    output, state = network.apply(variables, *inputs, **weights, mutable=SCENE)
+    values, *widths = output if network.models_sensor else [output]
+    count, height, width, _ = band.target.shape
+    chex.assert_shape(values, (count, height * degradation.scale, width * degradation.scale, 1))
+    if network.consistent:
+        values = _consistent(values, band, degradation, weights.get("weights", 1.0))
+    return [values, *widths], state[SCENE]
+
+
+def _consistent(values: Array, band: _Band, degradation: Degradation, weights: Any) -> Array:
+    """Take the data step, and then take out the overshoot that it or the network has left."""
+    if degradation.displacement is not None:
+        weights *= 1 - jnp.reshape(degradation.displacement, (-1, 1, 1, 1))
+    values = consistency.data_step(values, band.target, degradation, band.noise, weights)
+    # Where samples overlap, some overshoot at a step belongs to the measurement itself.
+    if degradation.kind != "area" or degradation.kernel is not None:
+        return values
+    blur, aliasing = (
+        None if part is None else jnp.reshape(part, (-1, 1, 1, 1))
+        for part in (degradation.blur, degradation.aliasing)
+    )
+    if not degradation.spreads:
+        limits = overshoot.envelope(degradation(values))
+        return overshoot.limit(values, *(jnp.clip(limit, *band.bounds) for limit in limits))
+    limits = overshoot.envelope(band.target, blur)
+    limited = overshoot.limit(values, *(jnp.clip(limit, *band.bounds) for limit in limits))
+    spread = sum(part for part in (blur, aliasing) if part is not None)
+    return jnp.where((band.noise == 0) & (spread > 0), values, limited)
 
 
 def _check(network: Network, observation: Observation) -> None:
     target, guide, scale = observation.target, observation.guide, observation.degradation.scale
     if network.learned and scale != network.scale:
         raise WeightsError(f"These weights are for x{network.scale}, not for x{scale}.")
+    if scale % 1:
+        raise InputError(f"A model works at a whole scale, not at {scale}. `upscale` takes any.")
     if target.ndim < 3:
         raise InputError(f"The target must be (..., height, width, bands), not {target.shape}.")
     expected = (*target.shape[:-3], target.shape[-3] * scale, target.shape[-2] * scale)
-    if guide is not None and (guide.shape[:-1] != expected or guide.shape[-1] not in (1, 3)):
+    if guide is not None and guide.shape[:-1] != expected:
         raise InputError(
             f"At x{scale}, a target of shape {target.shape} needs a guide of shape {expected} "
-            f"with 1 or 3 channels, not {guide.shape}."
+            f"and a channel axis, not {guide.shape}."
         )

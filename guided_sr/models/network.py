@@ -9,6 +9,7 @@ from jaxtyping import Array, Float, PyTree
 
 from guided_sr._xla import blocking
 from guided_sr.errors import InputError
+from guided_sr.resample import Kernel
 from guided_sr.sensor.degradation import Degradation
 
 SCENE = "scene"
@@ -39,6 +40,15 @@ class Network(nn.Module):
     learned: ClassVar[bool] = True
     any_ratio: ClassVar[bool] = False
     """Whether `upscale` may reach other ratios than `scale`, by resampling and further passes."""
+    interpolation: ClassVar[Kernel | None] = None
+    """If the model is no more than this kernel, `upscale` applies that at any ratio."""
+    plain_params: ClassVar[bool] = True
+    """Whether its weights are nested dictionaries, which load without tracing the network."""
+
+    @property
+    def models_sensor(self) -> bool:
+        """Whether it also takes the samples' `weights`, and returns its uncertainty too."""
+        return False
 
     def study(self, guide: Float[Array, "n H W channels"], degradation: Degradation) -> PyTree:
         """Do the work that depends on the guide alone. Every band's call gets this as its guide."""
@@ -51,7 +61,7 @@ class Network(nn.Module):
         degradation: Degradation,
         noise: Float[Array, "n 1 1 1"],
     ) -> Float[Array, "n H W 1"]:
-        """Estimate one band. `noise` is the sensor's deviation, standardised like the band."""
+        """Estimate one band. `noise` is the noise level, standardised like the band."""
         raise NotImplementedError
 
     @property

@@ -23,8 +23,8 @@ _RIDGE = 0.3
 _GUIDE_NOISE = 3e-4
 
 
-class Study(NamedTuple):
-    """What `fit` needs of a guide. The features are its colours as stored, then in linear light."""
+class GuideFeatures(NamedTuple):
+    """What `fit` needs of a guide: its colours, the same in linear light, and any other bands."""
 
     detail: Float[Array, "features *batch H W 1"]
     """What the degradation removes."""
@@ -48,10 +48,13 @@ class Fit(NamedTuple):
     correlations: Float[Array, "features *batch h w 1"]
 
 
-def study(guide: Float[Array, "*batch H W channels"], degradation: Degradation) -> Study:
+def guide_features(
+    guide: Float[Array, "*batch H W channels"], degradation: Degradation
+) -> GuideFeatures:
     """Do the work that all bands of a target share."""
-    colours = channels.first(guide)
-    features = jnp.concatenate([colours, colour.linear_light(colours)])
+    colours = channels.first(colour.rgb(guide) if guide.shape[-1] > 3 else guide)
+    others = (band[None] for band in colour.beyond_rgb(guide))
+    features = jnp.concatenate([colours, colour.linear_light(colours), *others])
     reduced = degradation(features)
     high_pass = _high_pass(reduced)
     rows, columns = np.triu_indices(len(features))
@@ -59,10 +62,12 @@ def study(guide: Float[Array, "*batch H W channels"], degradation: Degradation) 
     position[rows, columns] = position[columns, rows] = range(len(rows))
     covariance = blur(high_pass[rows] * high_pass[columns], _WINDOW_SIGMA)[position]
     detail = features - consistency.interpolate(reduced, degradation)
-    return Study(detail, reduced, high_pass, covariance)
+    return GuideFeatures(detail, reduced, high_pass, covariance)
 
 
-def fit(target: Float[Array, "*batch h w 1"], guide: Study, degradation: Degradation) -> Fit:
+def fit(
+    target: Float[Array, "*batch h w 1"], guide: GuideFeatures, degradation: Degradation
+) -> Fit:
     """Fit at the target's resolution, and apply the coefficients at the guide's.
 
     About each target pixel, the coefficients `c` minimise `|w (t - G c)|^2 + ridge |c|^2`, where
@@ -96,7 +101,7 @@ def weighted(
 
 
 def restore(
-    target: Float[Array, "*batch h w 1"], guide: Study, degradation: Degradation
+    target: Float[Array, "*batch h w 1"], guide: GuideFeatures, degradation: Degradation
 ) -> Float[Array, "*batch H W 1"]:
     """Return the interpolated target with the detail that `fit` predicts."""
     return consistency.interpolate(target, degradation) + fit(target, guide, degradation).detail

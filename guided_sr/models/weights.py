@@ -18,15 +18,16 @@ from guided_sr import __version__
 from guided_sr._support.outputs import replacing
 from guided_sr.errors import WeightsError
 from guided_sr.models import registry
-from guided_sr.models.mm import MMNetwork
 from guided_sr.models.model import Model, param_shapes
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 WORKDIR_FILE = "model.safetensors"
 SHIPPED = Path(__file__).parent / "shipped"
 
 _KEY = "guided_sr"
-_ABSENT_FROM_FORMAT_1 = {"hybrid": {"context": 0, "revise": False}}
+_ADDED_FIELDS = {
+    "hybrid": {"context": 0, "revise": False, "sensor_inputs": False, "target_blocks": 0}
+}
 
 
 def load_model(name_or_path: str | PathLike[str], scale: int | None = None) -> Model:
@@ -71,7 +72,7 @@ def save_model(model: Model, path: Path) -> None:
 
 def migrated(description: dict[str, Any]) -> dict[str, Any]:
     """Give a stored network the fields that were added since, at the values that it stood for."""
-    return _ABSENT_FROM_FORMAT_1.get(description["name"], {}) | description
+    return _ADDED_FIELDS.get(description["name"], {}) | description
 
 
 def fingerprint(params: PyTree) -> str:
@@ -119,8 +120,8 @@ def _read(path: Path) -> Model:
 
     with jax.ensure_compile_time_eval():  # A cached model must not hold a caller's tracers.
         arrays = jax.device_put(tensors)
-    # Tracing a network for its tree is slow. Our own files fit, and only `mm` has more than dicts.
-    if path.parent == SHIPPED and not isinstance(network, MMNetwork):
+    # Tracing a network for its tree is slow. Our own files are known to fit.
+    if path.parent == SHIPPED and network.plain_params:
         return Model(network, unflatten_dict(arrays, sep="/"), provenance)
     template = param_shapes(network)
     shapes = {name: leaf.shape for name, leaf in by_name(template).items()}

@@ -1,135 +1,101 @@
-"""Correct an estimate so that degrading it gives back the measurement."""
+"""The data step: correct an estimate so that degrading it gives back the measurement.
 
-from functools import lru_cache, partial, reduce
+With `A` the degradation, `S` its sampling alone and `U` the right inverse of `S`, it adds `U c` to
+the estimate `x`, where
 
-import jax.numpy as jnp
+    ((1 - ridge) A U + ridge S U) c = gain (y - A x).
+
+The gain of a sample is its weight, times the share of the local residual that noise does not
+explain. The ridge limits how far the blur is undone. With no noise, the gain is the weight and the
+ridge all but 0, so every sample of weight 1 is kept. The same code runs in JAX and in NumPy.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+import jax
 import numpy as np
-from jax import lax
-from jaxtyping import Array, ArrayLike, Float
-from scipy import ndimage
+from jaxtyping import Float
 
-from guided_sr._xla.fusion import barrier
-from guided_sr.conv import depth_to_space, space_to_depth
-from guided_sr.resample import (
-    WHOLE,
-    Matrix,
-    Span,
-    blur,
-    inverted,
-    resize_matrix,
-    resize_on_host,
-    separable,
-    separable_on_host,
-)
-from guided_sr.sensor.degradation import Degradation, phase, reduction_matrix
+from guided_sr.imaging.psf import bell
+from guided_sr.resample import Matrix, blur_matrix, dct_matrix, separable, separable_on_host
+from guided_sr.sensor.axis import Axis, right_inverse, shift_responses
+from guided_sr.sensor.degradation import Degradation
 
-_MISFIT_SIGMA = 2.0
-_MISFIT_TOLERANCE = 1.3  # In that window, pure noise seldom exceeds its deviation by more.
-_PEAK_ALLOWANCE = 4.0
-_BOUNDING_ROUNDS = 4
+Target = Float[Any, "*batch h w 1"]
+Image = Float[Any, "*batch H W 1"]
+
+_RESIDUAL_SIGMA = 2.0
+_TOLERANCE = 1.3  # In that window, pure noise seldom exceeds its standard deviation by more.
+_MIN_RIDGE = 1e-4  # Below it, a wide blur would amplify float32's rounding.
 
 
-def interpolate(
-    target: Float[Array, "*batch h w c"], degradation: Degradation
-) -> Float[Array, "*batch H W c"]:
-    """Return the one bicubic surface that degrades to exactly `target`."""
-    return separable(
-        target,
-        *(right_inverse(degradation.kind, n * degradation.scale, n) for n in target.shape[-3:-1]),
-    )
+def interpolate(target: Target, degradation: Degradation) -> Image:
+    """Return the one bicubic surface whose samples are `target`. It undoes no blur."""
+    return _separable(target, *map(right_inverse, degradation.axes(target.shape[-3:-1])))
 
 
-def project(
-    estimate: Float[Array, "*batch H W 1"],
-    target: Float[Array, "*batch h w 1"],
-    degradation: Degradation,
-    noise: ArrayLike = 0.0,
-) -> Float[Array, "*batch H W 1"]:
-    """Correct `estimate` smoothly, until its misfit to `target` is no more than `noise` explains.
+def data_step(
+    estimate: Image, target: Target, degradation: Degradation, noise: Any = 0.0, weights: Any = 1.0
+) -> Image:
+    """Correct one band, which is standardised like its `noise`."""
+    xp = estimate.__array_namespace__()
+    residual = weights * (target - (degradation.on_host if xp is np else degradation)(estimate))
+    window = (blur_matrix(size, _RESIDUAL_SIGMA) for size in target.shape[-3:-1])
+    local = xp.sqrt(_separable(residual**2, *window) + 1e-20)
+    residual *= xp.maximum(1 - _TOLERANCE * noise / local, 0)
+    return estimate + interpolate(deconvolve(residual, degradation, noise), degradation)
 
-    With no noise the result degrades to exactly `target`. Under `area` it is also kept from
-    overshooting any plateau of the measurement. The other degradations have overlapping kernels,
-    and there some overshoot at a step belongs to the measurement itself.
+
+def ridge(degradation: Degradation, noise: Any) -> Any:
+    """From 0 to 1. Where there is noise, a wide PSF is not known exactly either."""
+    level = 4 * noise + 0.1 * _parameter(degradation.blur) ** 2 * (noise > 0)
+    return level / (1 + level) + _MIN_RIDGE
+
+
+def deconvolve(target: Target, degradation: Degradation, noise: Any) -> Target:
+    """Solve the module's equation for `c`, given its right side.
+
+    With mirrored borders the DCT diagonalises it, exactly so for a Gaussian at a whole ratio.
     """
-    degraded = degradation(estimate)
-    misfit = target - degraded
-    local = jnp.sqrt(blur(misfit**2, _MISFIT_SIGMA) + 1e-20)
-    correction = misfit * jnp.maximum(1 - _MISFIT_TOLERANCE * noise / local, 0)
-    estimate += interpolate(correction, degradation)
-    if degradation.kind != "area":
-        return estimate
-    blocks = space_to_depth(estimate, degradation.scale)
-    return depth_to_space(_bounded(blocks, degraded + correction), degradation.scale)
+    if not degradation.spreads:
+        return target
+    share, axes = ridge(degradation, noise), degradation.axes(target.shape[-3:-1])
+
+    def transfer(blur: Any) -> Any:
+        down, across = (_transfer(axis, blur, _parameter(degradation.aliasing)) for axis in axes)
+        return down * across.swapaxes(-3, -2)
+
+    if degradation.kernel is not None:
+        return _by_iteration(target, degradation, share)
+    gains = (1 - share) * transfer(_parameter(degradation.blur)) + share * transfer(0.0)
+    rows, columns = (dct_matrix(axis.samples) for axis in axes)
+    return _separable(_separable(target, rows, columns) / gains, rows.T, columns.T)
 
 
-def project_resampled(
-    result: Float[np.ndarray, "H W bands"],
-    source: Float[np.ndarray, "rows columns bands"],
-    target: Float[np.ndarray, "h w bands"],
-    kind: str,
-    spans: tuple[Span, Span],
-) -> Float[np.ndarray, "H W bands"]:
-    """Make a `result` that was resampled from a consistent `source` explain `target` again.
+def _by_iteration(target: Target, degradation: Degradation, share: Any) -> Target:
+    sharp = replace(degradation, blur=None, kernel=None)
 
-    At a fractional ratio an output pixel lies in two measurements, so `project`'s blocks do not
-    exist. Under `area`, bounding and correcting then take turns. It runs on the host.
-    """
-    shape = (result.shape[0], result.shape[1])
-    axes = list(zip(shape, target.shape[:2], spans, strict=True))
-    reductions = [reduction_matrix(kind, n, m, inverted(span)) for n, m, span in axes]
-    inverses = [right_inverse(kind, *axis) for axis in axes]
+    def system(coefficients: Target) -> Target:
+        image = interpolate(coefficients, degradation)
+        return (1 - share) * degradation(image) + share * sharp(image)
 
-    def corrected(image: np.ndarray) -> np.ndarray:
-        misfit = target - separable_on_host(image, *reductions)
-        return image + separable_on_host(misfit, *inverses)
-
-    if kind != "area":
-        return corrected(result)
-    plain = resize_on_host(source, shape, kernel="area", spans=spans)
-    low, high = ndimage.minimum_filter(plain, (3, 3, 1)), ndimage.maximum_filter(plain, (3, 3, 1))
-    for _ in range(_BOUNDING_ROUNDS):
-        result = corrected(result.clip(low, high))
-    return result
+    return jax.scipy.sparse.linalg.gmres(system, target, tol=1e-6, restart=30, maxiter=3)[0]
 
 
-def _bounded(
-    blocks: Float[Array, "*batch h w pixels"], means: Float[Array, "*batch h w 1"]
-) -> Float[Array, "*batch h w pixels"]:
-    """Clip each block, then restore its mean by moving all its pixels towards one bound."""
-    low, high = -_ceiling(-means), _ceiling(means)
-    blocks = jnp.clip(blocks, low, high)
-    lost = means - jnp.mean(blocks, axis=-1, keepdims=True)
-    room = jnp.where(lost > 0, high, low) - blocks
-    share = jnp.abs(lost) / (jnp.abs(jnp.mean(room, axis=-1, keepdims=True)) + 1e-7)
-    return blocks + jnp.minimum(share, 1) * room
+def _transfer(axis: Axis, blur: Any, aliasing: Any) -> Float[Any, "*batch n 1 1"]:
+    shifts, own = shift_responses(axis, axis.kind)
+    points = shift_responses(axis, "bilinear")[1]
+    scale = round(1 / (shifts[1] - shifts[0]))
+    taps = bell(np.float32(shifts * scale)[:, None], blur * scale)
+    responses = own.T[..., None] + aliasing * (points - own).T[..., None]
+    return (taps * responses).sum(axis=-2, keepdims=True) / taps.sum(axis=-2, keepdims=True)
 
 
-def _ceiling(means: Float[Array, "*batch h w 1"]) -> Float[Array, "*batch h w 1"]:
-    """The highest value that a block may hold, judged from the 5x5 measurements about it.
-
-    Where the highest of them is level with a 2x2 square nearby, it is a plateau and nothing lies
-    above it. A narrower peak may hide a sharper one, the more so the further it stands out.
-    """
-    padded = jnp.pad(means, [(0, 0)] * (means.ndim - 3) + [(3, 3), (3, 3), (0, 0)], "reflect")
-    peak = _sliding_max(padded[..., 1:-1, 1:-1, :], 5)
-    plateau = _sliding_max(-_sliding_max(-padded, 2), 6)
-    return peak + _PEAK_ALLOWANCE * jnp.maximum(peak - plateau, 0)
+def _parameter(value: Any) -> Any:
+    """One band's parameter, shaped to broadcast against its image."""
+    return 0.0 if value is None else value if np.isscalar(value) else value[..., None, None]
 
 
-def _sliding_max(image: Array, size: int) -> Array:
-    for axis in (-3, -2):
-        count = image.shape[axis] - size + 1
-        shifts = (lax.slice_in_dim(image, first, first + count, axis=axis) for first in range(size))
-        image = barrier(reduce(jnp.maximum, shifts))
-    return image
-
-
-@lru_cache(maxsize=32)
-def right_inverse(kind: str, fine: int, coarse: int, span: Span = WHOLE) -> Matrix:
-    """`interpolate` along one axis, at any ratio, for an output over `span` of the target."""
-    enlarge = resize_matrix(coarse, fine, "bicubic", span=span, shift=phase(kind, fine / coarse))
-    round_trip = reduction_matrix(kind, fine, coarse, inverted(span)) @ enlarge
-    # Where the output stops short of the target's edge, the last sample cannot be told apart.
-    invert = np.linalg.inv if span == WHOLE else partial(np.linalg.pinv, rtol=0.05)
-    inverse = invert(round_trip.toarray())
-    return enlarge @ Matrix(np.where(np.abs(inverse) < 1e-9, 0, inverse))
+def _separable(image: Any, rows: Matrix, columns: Matrix) -> Any:
+    return (separable_on_host if isinstance(image, np.ndarray) else separable)(image, rows, columns)

@@ -1,94 +1,154 @@
 """How a sensor turns a sharp scene into its measurement: a linear operator with an adjoint."""
 
-from dataclasses import dataclass
-from functools import lru_cache, partial, reduce
+from dataclasses import dataclass, field, replace
+from functools import partial, reduce
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from guided_sr import pyramid
 from guided_sr.errors import InputError
-from guided_sr.resample import (
-    WHOLE,
-    Kernel,
-    Matrix,
-    Span,
-    blur_matrix,
-    resize_matrix,
-    separable,
-    separable_on_host,
-)
+from guided_sr.imaging import psf
+from guided_sr.resample import Kernel, Matrix, separable, separable_on_host
+from guided_sr.sensor.axis import Axis, sampling
+from guided_sr.sensor.grid import Grid
 
 KINDS = ("area", "bicubic", "gaussian", "bilinear", "pyramid")
+MAX_BLUR = 3.0
+TOF_BLUR = 0.5
+"""What a model is told of a time-of-flight sensor, whose true blur varies."""
 
-_GAUSSIAN_SIGMA = 0.4  # In coarse pixels: 1.6 fine ones at x4.
+Parameter = Float[Any, "..."] | None
+"""A number, or an array that broadcasts against `(*batch, bands)`. It may be traced."""
+
+_STATIC = {"static": True}
 
 
-@jax.tree_util.register_static
+@jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class Degradation:
-    """A reduction by `scale`, of one of these kinds.
+    """A point spread function (PSF), and then sampling at `1 / scale` of the resolution.
 
-    - `area`: the mean over each coarse pixel, as an ideal sensor takes it.
+    It is a pytree whose `kind` and `scale` are static. The kinds of sampling are:
+
+    - `area`: the mean over each target pixel, as an ideal sensor takes it.
     - `bicubic`: MATLAB's `imresize`, which benchmarks use.
-    - `gaussian`: a blur of 0.4 coarse pixels for the lens, then `area`.
+    - `gaussian`: a fixed blur of 0.4 target pixels, then `area`.
     - `bilinear`: plain interpolation with no antialiasing.
-    - `pyramid`: repeated `pyramid.reduce`. It alone centres sample `i` on fine pixel `scale * i`.
+    - `pyramid`: repeated `pyramid.reduce`. It alone centres sample `i` on pixel `scale * i`.
     """
 
-    kind: str
-    scale: int
+    kind: str = field(metadata=_STATIC)
+    scale: Any = field(metadata=_STATIC)
+    """Any ratio of 1 or more. Models take whole ones."""
+    blur: Parameter = None
+    """The standard deviation of a Gaussian PSF, in target pixels."""
+    aliasing: Parameter = None
+    """From 0 to 1, how far the sampling is `bilinear` instead: a sensor sharper than `area`."""
+    displacement: Parameter = None
+    """1 if edges may be ragged and displaced, as in time-of-flight depth. Only models read it."""
+    kernel: Float[Any, "rows columns"] | None = None
+    """A PSF of any shape, on the output's pixels, with odd sides and a sum of 1."""
+    grids: tuple[Grid, Grid] | None = field(default=None, metadata=_STATIC)
+    """The target's and the output's, where the two do not cover the same area."""
 
     def __post_init__(self) -> None:
         if self.kind not in KINDS:
             raise InputError(f"Unknown degradation {self.kind!r}. Choose from {', '.join(KINDS)}.")
-        if self.scale < 1 or self.scale != int(self.scale):
-            raise InputError(f"The scale must be a whole number of 1 or more, not {self.scale}.")
+        if not self.scale >= 1:
+            raise InputError(f"The scale must be 1 or more, not {self.scale}.")
         if self.kind == "pyramid" and not np.log2(self.scale).is_integer():
             raise InputError(f"The pyramid degradation halves, so it has no scale {self.scale}.")
 
     def __call__(self, image: Float[Array, "*batch H W c"]) -> Float[Array, "*batch h w c"]:
         """Degrade an image whose height and width are multiples of the scale."""
-        height, width = image.shape[-3:-1]
-        if height % self.scale or width % self.scale:
-            raise InputError(f"Crop the {width}x{height} image to a multiple of {self.scale}.")
-        across = self.matrix(width // self.scale)
-        if self.kind != "area":
-            return separable(image, self.matrix(height // self.scale), across)
+        rows, columns = self.axes(self._target_shape(image.shape[-3:-1]))
+        if self.kernel is not None:
+            image = psf.convolve(image, self.kernel)
+        if self.kind != "area" or self.spreads or self.grids or self.scale % 1:
+            return separable(image, self._matrix(rows), self._matrix(columns))
         # Down the image, a sum of rows is far less work than a matrix.
         shares = jnp.asarray(image, jnp.result_type(image, jnp.float32)) / self.scale
-        groups = shares.reshape(
-            *image.shape[:-3], height // self.scale, self.scale, *image.shape[-2:]
-        )
-        return separable(reduce(jnp.add, jnp.unstack(groups, axis=-3)), None, across)
+        groups = shares.reshape(*image.shape[:-3], rows.samples, -1, *image.shape[-2:])
+        return separable(reduce(jnp.add, jnp.unstack(groups, axis=-3)), None, sampling(columns))
 
     def on_host(self, image: Float[np.ndarray, "H W c"]) -> Float[np.ndarray, "h w c"]:
         """Degrade in NumPy. A sample that draws on a missing pixel is missing."""
-        return separable_on_host(image, *(self.matrix(n // self.scale) for n in image.shape[:2]))
+        if np.ndim(self.blur) or np.ndim(self.aliasing):
+            count = image.shape[-1]
+            return np.dstack([self.band(i, count).on_host(image[..., [i]]) for i in range(count)])
+        axes = self.axes(self._target_shape(image.shape[:2]))
+        if self.kernel is not None:
+            image = psf.convolve_on_host(image, self.kernel)
+        return separable_on_host(image, *map(self._matrix, axes))
 
     def adjoint(self, target: Float[Array, "*batch h w c"]) -> Float[Array, "*batch H W c"]:
         """Apply the transpose."""
-        return separable(target, *(self.matrix(size).T for size in target.shape[-3:-1]))
+        target = jnp.asarray(target, jnp.result_type(target, jnp.float32))
+        pixels = (axis.pixels for axis in self.axes(target.shape[-3:-1]))
+        image = jax.ShapeDtypeStruct((*target.shape[:-3], *pixels, target.shape[-1]), target.dtype)
+        return jax.linear_transpose(lambda image: self(image), image)(target)[0]
 
     def enlarge(
         self, target: Float[Array, "*batch h w c"], kernel: Kernel = "bicubic"
     ) -> Float[Array, "*batch H W c"]:
         """Interpolate a measurement, with each sample where this degradation took it."""
-        if kernel == "linear":
-            return _blended(self, jnp.asarray(target, jnp.result_type(target, jnp.float32)))
-        return separable(target, *(self.enlarging_matrix(n, kernel) for n in target.shape[-3:-1]))
+        if kernel == "linear" and not (self.grids or self.scale % 1):
+            target = jnp.asarray(target, jnp.result_type(target, jnp.float32))
+            return _blended(Degradation(self.kind, self.scale), target)
+        return separable(target, *(a.enlarging(kernel) for a in self.axes(target.shape[-3:-1])))
 
     def matrix(self, samples: int) -> Matrix:
-        """The degradation along an axis of `samples` coarse pixels."""
-        return reduction_matrix(self.kind, samples * self.scale, samples)
+        """The blur and the sampling along an axis of `samples` target pixels."""
+        return self._matrix(self.axes((samples, samples))[0])
 
     def enlarging_matrix(self, samples: int, kernel: Kernel = "bicubic") -> Matrix:
-        """`enlarge` along an axis of `samples` coarse pixels."""
-        return resize_matrix(
-            samples, samples * self.scale, kernel, shift=phase(self.kind, self.scale)
-        )
+        """`enlarge` along an axis of `samples` target pixels."""
+        return self.axes((samples, samples))[0].enlarging(kernel)
+
+    @property
+    def spreads(self) -> bool:
+        """Whether it has a PSF or aliasing besides its kind's own sampling."""
+        return any(part is not None for part in (self.blur, self.aliasing, self.kernel))
+
+    def axes(self, shape: tuple[int, ...]) -> list[Axis]:
+        """The geometry down and across a target of this height and width."""
+        if self.grids:
+            target, output = self.grids
+            sides = zip(output.shape, target.shape, output.within(target), strict=True)
+            return [Axis(self.kind, *side) for side in sides]
+        return [Axis(self.kind, round(samples * self.scale), samples) for samples in shape]
+
+    def map(self, function: Any) -> "Degradation":
+        """Apply a function to each of `blur`, `aliasing` and `displacement` that is given."""
+        return replace(jax.tree.map(function, replace(self, kernel=None)), kernel=self.kernel)
+
+    def band(self, index: int, bands: int) -> "Degradation":
+        """The sensor of one band."""
+        return self.map(lambda value: float(np.broadcast_to(value, bands)[index]))
+
+    def _target_shape(self, shape: tuple[int, ...]) -> tuple[int, ...]:
+        samples = np.rint(np.divide(shape, self.scale))
+        if not self.grids and not np.allclose(samples * self.scale, shape, rtol=0):
+            raise InputError(f"Crop the {shape[1]}x{shape[0]} image to a multiple of {self.scale}.")
+        return tuple(map(int, samples))
+
+    def _matrix(self, axis: Axis) -> Any:
+        """Sparse for plain numbers. Otherwise dense, with the parameters' axes in front."""
+        blur, aliasing = (0.0 if part is None else part for part in (self.blur, self.aliasing))
+        own = sampling(axis)
+        if np.isscalar(blur) and np.isscalar(aliasing):
+            if aliasing:
+                own = own + aliasing * (sampling(axis._replace(kind="bilinear")) - own)
+            return own @ psf.gaussian_on_host(axis.pixels, blur * axis.ratio) if blur else own
+        spread = psf.gaussian(axis.pixels, jnp.asarray(blur) * axis.ratio)[..., None]
+        matrix = separable(spread, own, None)[..., 0]
+        if self.aliasing is None:
+            return matrix
+        points = separable(spread, sampling(axis._replace(kind="bilinear")), None)[..., 0]
+        return matrix + jnp.asarray(aliasing)[..., None, None] * (points - matrix)
 
 
 @partial(jax.custom_jvp, nondiff_argnums=(0,))
@@ -108,25 +168,3 @@ def _blended_jvp(degradation: Degradation, primals: tuple, tangents: tuple) -> t
     # The blend's transpose is a slow reduction, where a matrix's is another product.
     matrices = (degradation.enlarging_matrix(size, "linear") for size in primals[0].shape[-3:-1])
     return _blended(degradation, *primals), separable(tangents[0], *matrices)
-
-
-def phase(kind: str, ratio: float) -> float:
-    """How far a kind's samples lie before their pixels' centres, in coarse pixels."""
-    return (1 - 1 / ratio) / 2 if kind == "pyramid" else 0.0
-
-
-@lru_cache(maxsize=64)
-def reduction_matrix(kind: str, fine: int, coarse: int, span: Span = WHOLE) -> Matrix:
-    """One axis of a degradation. All kinds but `pyramid` take any ratio, and any `span`."""
-    match kind:
-        case "area" | "bicubic":
-            return resize_matrix(fine, coarse, kind, span=span)
-        case "bilinear":
-            return resize_matrix(fine, coarse, "linear", span=span, antialias=False)
-        case "gaussian":
-            lens = blur_matrix(fine, _GAUSSIAN_SIGMA * fine / coarse)
-            return resize_matrix(fine, coarse, "area", span=span) @ lens
-    matrix = Matrix(np.eye(coarse))
-    while matrix.shape[1] < fine:
-        matrix = matrix @ pyramid.reduce_matrix(2 * matrix.shape[1])
-    return matrix

@@ -40,6 +40,28 @@ class Grid(NamedTuple):
         down, across = np.divide(self.shape, shape[:2])
         return self._mapped((shape[0], shape[1]), [[across, 0, 0], [0, down, 0]])
 
+    def padded(self, window: Window, margin: int) -> Window:
+        """Widen a window by a margin, and cut it to the grid."""
+        rows, columns = (
+            slice(max(part.start - margin, 0), min(part.stop + margin, size))
+            for part, size in zip(window, self.shape, strict=True)
+        )
+        return rows, columns
+
+    def same_pixels(self, other: "Grid") -> bool:
+        return self.shape == other.shape and self.within(other) == ((0, 1), (0, 1))
+
+    def nearest_in(self, other: "Grid") -> tuple[np.ndarray, ...]:
+        """Index the pixels of a parallel grid in which the centres of this one's lie."""
+        axes = zip(self.within(other), self.shape, other.shape, strict=True)
+        centres = (n * (a + (np.arange(m) + 0.5) * (b - a) / m) for (a, b), m, n in axes)
+        return np.ix_(
+            *(
+                np.clip(x + 1e-6, 0, n - 1).astype(int)
+                for x, n in zip(centres, other.shape, strict=True)
+            )
+        )
+
     def within(self, outer: "Grid") -> tuple[Extent, Extent]:
         """Return where this grid lies, down and across, on one whose axes are parallel to its."""
         (across, _, left), (_, down, top), _ = np.linalg.solve(outer.matrix, self.matrix)

@@ -70,6 +70,7 @@ def source(
     subset: str = "",
     weight: float = 1.0,
     align: bool = False,
+    simulate: bool = False,
     **augmentation: Any,
 ) -> ConfigDict:
     """Return an entry for `data.sources`, whose `path` lies under `data.root`."""
@@ -81,6 +82,7 @@ def source(
             "subset": subset,
             "weight": float(weight),
             "align": align,
+            "simulate": simulate,
             "augment": fields,
         }
     )

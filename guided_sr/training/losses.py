@@ -9,12 +9,14 @@ from jaxtyping import Array, Float, PyTree
 from guided_sr.data.patches import Batch
 from guided_sr.errors import ConfigError
 from guided_sr.models.discriminator import Discriminator
-from guided_sr.models.model import estimate
+from guided_sr.models.model import Model
 from guided_sr.models.network import SCENE, Network
 
 Metrics = dict[str, Array]
 
 _PATCH = (1, 2, 3)
+_COVERAGE = 0.9
+_NEGLIGIBLE = 1e-4  # Of the data range.
 
 PIXEL_LOSSES = ("mse", "l1", "charbonnier", "rmse", "psnr")
 
@@ -35,11 +37,14 @@ class Loss:
 
     def __call__(self, params: PyTree, batch: Batch, network: Network) -> tuple[Array, Metrics]:
         """Return a sum whose gradient is each player's own, and the parts that it is made of."""
-        made = estimate(network, params["generator"], batch.observation)
+        made, _, uncertainty = Model(network, {}).apply(params["generator"], batch.observation)
         real = jnp.where(jnp.isnan(batch.truth), jax.lax.stop_gradient(made), batch.truth)
         error = jnp.where(jnp.isnan(batch.truth), 0, made - real)
         metrics = {"pixel": jnp.mean(self._pixel(error))}
         total = self.pixel_weight * metrics["pixel"]
+        if uncertainty is not None:
+            metrics["interval"] = _interval(uncertainty, error, ~jnp.isnan(batch.truth))
+            total += metrics["interval"]
         if self.adversarial_weight:
             metrics |= self._adversarial(params["discriminator"], real, made, batch)
             total += self.adversarial_weight * metrics["adversarial"] + metrics["discriminator"]
@@ -71,3 +76,10 @@ class Loss:
             critic += self.gradient_penalty * jnp.mean((steepness - 1) ** 2)
         fooling = jnp.mean((score(jax.lax.stop_gradient(params), made) - 1) ** 2)
         return {"adversarial": fooling, "discriminator": critic}
+
+
+def _interval(half_width: Array, error: Array, known: Array) -> Array:
+    """The pinball loss, whose minimum is a quantile. In logarithms, all pixels count alike."""
+    size = jax.lax.stop_gradient(jnp.abs(error))
+    excess = jnp.log((size + _NEGLIGIBLE) / (half_width + _NEGLIGIBLE))
+    return jnp.mean(known * jnp.maximum(_COVERAGE * excess, (_COVERAGE - 1) * excess))

@@ -59,10 +59,7 @@ class Run:
         self._lineage = {"parent": ancestry} if ancestry else {}
 
         entries = {name: entry for name, entry in config.data.sources.items() if entry.weight > 0}
-        self.sources = {
-            name: Source(self._open(entry, "train"), entry.weight, Augmentation(**entry.augment))
-            for name, entry in entries.items()
-        }
+        self.sources = {name: self._source(entry, "train") for name, entry in entries.items()}
         self.sampler = Sampler(
             list(self.sources.values()),
             config.data.patch_size,
@@ -72,7 +69,7 @@ class Run:
         )
         self.sampler.check_sizes()
         held_out = {
-            name: self._open(entry, "validation")
+            name: self._source(entry, "validation")
             for name, entry in entries.items()
             # Otherwise its own targets are never trained on.
             if max(entry.augment.from_photo, entry.augment.as_heat) < 1
@@ -114,13 +111,14 @@ class Run:
         }
         return {"config": config, "data": data} | self._lineage
 
-    def _open(self, entry: ConfigDict, split: str) -> Dataset:
+    def _source(self, entry: ConfigDict, split: str) -> Source:
         root = self.config.data.root
         if not root and entry.dataset != "procedural" and not Path(entry.path).is_absolute():
             raise ConfigError(f"Say where the {entry.dataset} data is: --config.data.root=DIR.")
-        return Dataset(
-            entry.dataset, Path(root, entry.path).expanduser(), split, entry.subset, entry.align
-        )
+        folder = Path(root, entry.path).expanduser()
+        dataset = Dataset(entry.dataset, folder, split, entry.subset, entry.align)
+        measured = dataset.measured and not entry.simulate
+        return Source(dataset, entry.weight, Augmentation(**entry.augment), measured)
 
 
 def _check(config: ConfigDict) -> None:

@@ -1,6 +1,7 @@
 """One update, with the batch shared among all devices."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -93,12 +94,13 @@ def make_step(
 
 def make_steps(step: Step, degradations: Sequence[Degradation]) -> Steps:
     """Return several updates as one dispatch, which is compiled once for any order of kinds."""
-    kinds = list(dict.fromkeys(degradations))
+    kinds = list(dict.fromkeys(degradation.kind for degradation in degradations))
 
-    def declared(batch: Batch, kind: Degradation) -> Batch:
-        return batch._replace(observation=batch.observation._replace(degradation=kind))
+    def declared(batch: Batch, kind: str) -> Batch:
+        degradation = replace(batch.observation.degradation, kind=kind)
+        return batch._replace(observation=batch.observation._replace(degradation=degradation))
 
-    def step_as(kind: Degradation, state: TrainState, batch: Batch) -> tuple[TrainState, Metrics]:
+    def step_as(kind: str, state: TrainState, batch: Batch) -> tuple[TrainState, Metrics]:
         return step(state, declared(batch, kind))
 
     @partial(jax.jit, donate_argnums=0)
@@ -114,7 +116,7 @@ def make_steps(step: Step, degradations: Sequence[Degradation]) -> Steps:
     def steps(state: TrainState, batches: Sequence[Batch]) -> tuple[TrainState, Metrics]:
         if len(batches) == 1:
             return step(state, batches[0])
-        indices = np.array([kinds.index(batch.observation.degradation) for batch in batches])
+        indices = np.array([kinds.index(batch.observation.degradation.kind) for batch in batches])
         return scanned(state, indices, *(declared(batch, kinds[0]) for batch in batches))
 
     return steps

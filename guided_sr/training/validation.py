@@ -8,11 +8,12 @@ import jax
 import numpy as np
 from jaxtyping import PyTree
 
-from guided_sr import metrics
-from guided_sr.data.dataset import Dataset
+from guided_sr import colour, metrics
+from guided_sr.data import measured
 from guided_sr.data.pair import Pair
+from guided_sr.data.patches import Source
 from guided_sr.models.baselines import Bicubic
-from guided_sr.models.model import Model, estimate
+from guided_sr.models.model import Model
 from guided_sr.models.network import Network
 from guided_sr.sensor.degradation import Degradation
 from guided_sr.sensor.observation import Observation
@@ -32,25 +33,22 @@ class Restored(NamedTuple):
 class Validation:
     """The centres of the first few validation images of each source."""
 
-    def __init__(self, datasets: Mapping[str, Dataset], degradation: Degradation) -> None:
-        self._degradation = degradation
-        self._pairs = {
-            name: _centres(list(islice(dataset, _MAX_IMAGES)), degradation.scale)
-            for name, dataset in datasets.items()
-            if len(dataset)
+    def __init__(self, sources: Mapping[str, Source], degradation: Degradation) -> None:
+        self._cases = {
+            name: _cases(list(islice(source.dataset, _MAX_IMAGES)), source.measured, degradation)
+            for name, source in sources.items()
+            if len(source.dataset)
         }
 
     def __call__(self, model: Model) -> dict[str, list[Restored]]:
         """Restore each source's images."""
         models = {"bicubic": Model(Bicubic(), {}), "model": model}
         return {
-            name: [self._restore(pair, models) for pair in pairs]
-            for name, pairs in self._pairs.items()
+            name: [self._restore(*case, models) for case in cases]
+            for name, cases in self._cases.items()
         }
 
-    def _restore(self, pair: Pair, models: dict[str, Model]) -> Restored:
-        target = self._degradation.on_host(pair.target)
-        observation = Observation(target, pair.guide, self._degradation)
+    def _restore(self, pair: Pair, observation: Observation, models: dict[str, Model]) -> Restored:
         restored = Restored(pair, {}, {})
         for name, model in models.items():
             values, psnr = _run(model.network, model.params, observation, pair.target)
@@ -67,17 +65,28 @@ def mean_psnr(images: list[Restored], model: str) -> float:
 def _run(
     network: Network, params: PyTree, observation: Observation, truth: jax.Array
 ) -> tuple[jax.Array, jax.Array]:
-    values = estimate(network, params, observation)
+    values = Model(network, params).apply(params, observation).values
     return values, metrics.psnr(values, truth, data_range=1, mask=~jax.numpy.isnan(truth))
 
 
-def _centres(pairs: list[Pair], scale: int) -> list[Pair]:
+def _cases(
+    pairs: list[Pair], real: bool, degradation: Degradation
+) -> list[tuple[Pair, Observation]]:
     """Crop to one size, which is compiled once, and keep the middle band, in the unit range."""
-    sizes = np.array([pair.target.shape[:2] for pair in pairs])
-    height, width = np.minimum(sizes.min(axis=0), _MAX_SIDE) // scale * scale
-    centres = []
-    for pair, (rows, columns) in zip(pairs, sizes, strict=True):
-        crop = pair.cropped((rows - height) // 2, (columns - width) // 2, height, width)
-        band = crop.target[..., [crop.target.shape[-1] // 2]]
-        centres.append(Pair(pair.name, pair.in_unit_range(band), crop.guide, peak=1.0))
-    return centres
+    scale, cases = degradation.scale, []
+    fine = [measured.at_scale(pair, scale) if real else pair for pair in pairs]
+    size = np.minimum(np.min([pair.target.shape[:2] for pair in fine], axis=0), _MAX_SIDE) // scale
+    for pair, whole in zip(pairs, fine, strict=True):
+        *sides, bands = whole.target.shape
+        top, left = (sides - size * scale) // 2 // scale
+        crop, band = whole.cropped(top * scale, left * scale, *size * scale), bands // 2
+        truth, guide = pair.in_unit_range(crop.target[..., [band]]), colour.rgb(crop.guide)
+        observation = Observation(degradation.on_host(truth), guide, degradation)
+        if real:
+            seen, _ = measured.observe(pair, scale)
+            target = seen.target[top : top + size[0], left : left + size[1], [band]]
+            observation = Observation(
+                target, guide, seen.degradation.band(band, bands), noise=seen.noise[band]
+            )
+        cases.append((Pair(pair.name, truth, guide, peak=1.0), observation))
+    return cases

@@ -3,6 +3,7 @@
 from guided_sr.data.builders.base import Builder
 from guided_sr.data.builders.cave import Cave, CaveCubes
 from guided_sr.data.builders.flir import FlirAdas, FlirAligned
+from guided_sr.data.builders.multiresolution import Multiresolution, Sentinel2Chips
 from guided_sr.data.builders.nyu import Nyu
 from guided_sr.data.builders.pairs import Pairs
 from guided_sr.data.builders.pansharpening import Pansharpening
@@ -21,5 +22,7 @@ BUILDERS: dict[str, type[Builder]] = {
         FlirAdas,
         Nyu,
         Pansharpening,
+        Multiresolution,
+        Sentinel2Chips,
     )
 }

@@ -27,6 +27,8 @@ class Entry(NamedTuple):
     files: tuple[Path, ...]
     read: Callable[[], Pair | None]
     """Gives None for a pair that turns out to be of no use."""
+    measured: bool = False
+    """Whether the pair has a real low-resolution input."""
 
 
 class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type: ignore[call-arg]
@@ -46,6 +48,7 @@ class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type:
         self.entries = self.find()
         if not self.entries and split != "validation":
             self.refuse(f"it has no {split} images")
+        self.measured = any(entry.measured for entry in self.entries)
         self.fingerprint = self._hash()
         folder = cache_folder() / "datasets" / self.fingerprint
         tfds.disable_progress_bar()
@@ -94,7 +97,7 @@ class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type:
             "guide": image(np.uint16),
             "peak": np.float32,
             "unit": tfds.features.Text(),
-        }
+        } | ({"measured": image(np.float32)} if self.measured else {})
         return tfds.core.DatasetInfo(
             builder=self,
             description=self.layout,
@@ -119,7 +122,9 @@ class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type:
                 self.refuse(f"{pair.name} has no valid target pixel")
             guide = _registered(target, pair.guide) if self.align else pair.guide
             guide = np.rint(guide * _GUIDE_LEVELS).astype(np.uint16)
-            yield index, vars(pair) | {"target": target, "guide": guide, "peak": pair.peak or 0}
+            record = {"name": pair.name, "target": target, "guide": guide, "unit": pair.unit}
+            measured = {} if pair.measured is None else {"measured": np.float32(pair.measured)}
+            yield index, record | measured | {"peak": pair.peak or 0}
 
 
 def _registered(target: np.ndarray, guide: np.ndarray) -> np.ndarray:
@@ -136,4 +141,5 @@ def decode(record: dict[str, Any]) -> Pair:
         record["guide"] / np.float32(_GUIDE_LEVELS),
         float(record["peak"]) or None,
         record["unit"].decode(),
+        record.get("measured"),
     )

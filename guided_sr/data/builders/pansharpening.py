@@ -8,8 +8,8 @@ import numpy as np
 from guided_sr.data.builders.base import Builder, Entry
 from guided_sr.data.pair import Pair
 from guided_sr.inference.inputs import as_guide
-from guided_sr.inference.lattice import spans_within
 from guided_sr.io import images_by_stem, read_image
+from guided_sr.io.gdal import same_crs
 from guided_sr.resample import resize_on_host
 
 
@@ -32,9 +32,9 @@ class Pansharpening(Builder):
 
     def _read(self, name: str, files: tuple[Path, ...]) -> Pair:
         bands, pan = sorted(map(read_image, files), key=lambda raster: len(raster.values))
-        spans = spans_within(pan, bands)
-        if spans is None:
+        fine, coarse = pan.grid, bands.grid
+        if not (fine and coarse and same_crs(fine, coarse) and fine.parallel_to(coarse)):
             self.refuse("its images are not georeferenced along the same axes of one CRS")
-        shape = (bands.values.shape[0], bands.values.shape[1])
-        guide = resize_on_host(pan.values / np.nanmax(pan.values), shape, spans=spans)
+        bright = pan.values / np.nanmax(pan.values)
+        guide = resize_on_host(bright, coarse.shape, extents=coarse.within(fine))
         return Pair(name, bands.values, as_guide(guide).clip(0, 1), bands.peak, bands.unit)

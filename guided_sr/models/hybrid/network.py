@@ -1,7 +1,7 @@
 """The learned part of the hybrid model, and how its outputs become an image."""
 
 from functools import partial
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import flax.linen as nn
 import jax
@@ -9,7 +9,8 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from guided_sr._xla.fusion import barrier
-from guided_sr.imaging import channels
+from guided_sr.conv import depth_to_space, space_to_depth
+from guided_sr.imaging import channels, differences
 from guided_sr.models import regression
 from guided_sr.models.hybrid import features as inputs
 from guided_sr.models.hybrid import refinement, unshuffle
@@ -29,63 +30,105 @@ class Hybrid(Network):
     width: int = 48
     blocks: int = 8
     context: int = 16
-    """How many features are pooled over a wide window, to judge the guide and the sensor by."""
+    """How many features are pooled over a wide window."""
     revise: bool = True
     """Whether the network may also blend, sharpen and shift the regression's fits."""
+    sensor_inputs: bool = True
+    """Whether it is told the PSF and the samples' weights, and predicts its uncertainty."""
+    target_blocks: int = 4
+    """Further blocks on the target's own grid, at scales where that is coarser than the cells."""
 
     any_ratio: ClassVar[bool] = True
 
-    def study(self, guide: Array, degradation: Degradation) -> inputs.Photo:
-        return inputs.of_photo(guide, degradation)
+    def study(self, guide: Array, degradation: Degradation) -> inputs.GuideFeatures:
+        return inputs.of_guide(guide, degradation)
 
     @nn.compact
     def __call__(
-        self, target: Array, photo: inputs.Photo, degradation: Degradation, noise: Array
-    ) -> Array:
-        fit = regression.fit(target, photo.study, degradation)
+        self,
+        target: Array,
+        guide: inputs.GuideFeatures,
+        degradation: Degradation,
+        noise: Array,
+        weights: Array | None = None,
+    ) -> Any:
+        fit = regression.fit(target, guide.regressors, degradation)
         smooth = consistency.interpolate(target, degradation)
-        found = inputs.of_pair(target, smooth, noise, photo, fit, degradation)
-        features = self._features(found, degradation)
+        found = inputs.of_pair(target, smooth, noise, guide, fit, degradation)
+        residual_scale, sensor = found.residual_scale, None
+        if self.sensor_inputs:
+            weights = jnp.ones_like(target) if weights is None else weights
+            sensor = inputs.of_sensor(target, noise, weights, residual_scale, degradation)
+            residual_scale *= sensor.gain
+        features = self._features(found, sensor, degradation)
 
         def head(name: str, outputs: int) -> Array:
             return Conv(outputs, size=1, gain=0, name=name)(features).astype(target.dtype)
 
-        trust, own, *gains = unshuffle.to_pixels(head("exit", 5 * unshuffle.SIDE**2), smooth.shape)
-        borrowed = channels.dot(gains, photo.study.detail[:3])
-        borrowed /= degradation.enlarge(photo.contrast, "linear")
-        doubt = degradation.enlarge(found.doubt, "linear")
-        result = smooth + (1 + trust) * fit.detail + doubt * (own + borrowed)
-        if not self.revise:
-            return result
-        shares = unshuffle.to_target(head("shares", refinement.SHARES), target.shape, self.scale)
-        return result + refinement.change(fit, photo.study, shares, degradation)
+        def on_target(name: str, outputs: int) -> Array:
+            return unshuffle.to_target(head(name, outputs), target.shape, self.scale)
 
-    def _features(self, found: inputs.Clues, degradation: Degradation) -> Features:
-        fine, coarse = (
-            unshuffle.from_pixels(found.fine),
-            unshuffle.from_target(found.coarse, self.scale),
-        )
+        gain, own, *gains = unshuffle.to_pixels(head("exit", 5 * unshuffle.SIDE**2), smooth.shape)
+        injected = channels.dot(gains, guide.regressors.detail[:3])
+        injected /= degradation.enlarge(guide.contrast, "linear")
+        residual_scale = degradation.enlarge(residual_scale, "linear")
+        result = smooth + (1 + gain) * fit.detail + residual_scale * (own + injected)
+        if self.revise:
+            mixing = on_target("shares", refinement.WEIGHTS)
+            result += refinement.change(fit, guide.regressors, mixing, degradation)
+        if sensor is None:
+            return result
+        mixing = channels.first(on_target("corrections", len(sensor.corrections)))
+        result += consistency.interpolate(channels.dot(mixing, sensor.corrections), degradation)
+        # Its loss must not trade the estimate's accuracy for a narrower interval.
+        seen = jax.lax.stop_gradient((features, result, residual_scale))
+        return result, Uncertainty(name="uncertainty")(*seen)
+
+    def _features(
+        self, found: inputs.Features, sensor: inputs.SensorFeatures | None, degradation: Degradation
+    ) -> Features:
+        def from_target(name: str, maps: Array) -> Features:
+            cells = unshuffle.from_target(maps, self.scale).astype(self.precision)
+            return Conv(self.width, size=1, gain=0, name=name)(cells)
+
+        fine = unshuffle.from_pixels(found.fine)
+        coarse = unshuffle.from_target(found.coarse, self.scale)
         stack = jnp.concatenate([fine, coarse, unshuffle.layout(fine.shape, degradation)], -1)
         features = Conv(self.width, size=1, name="entry")(stack.astype(self.precision))
+        summary = sensor and sensor.summary.astype(self.precision)
+        if sensor:
+            features += from_target("sensor", sensor.maps)
         first = self.blocks // 3 if self.context else 0
         if self.context:
-            evidence = unshuffle.from_target(found.evidence, self.scale).astype(self.precision)
-            features += Conv(self.width, size=1, gain=0, name="evidence")(evidence)
-            features = self._through(range(first), features)
+            features += from_target("evidence", found.evidence)
+            features = self._through(range(first), features, summary)
             sigma = inputs.WIDE_SIGMA * self.scale / unshuffle.SIDE
             features += Context(self.context, sigma, name="context")(features)
-        return self._through(range(first, self.blocks), features)
+        if self._on_target_grid:
+            cells = self.scale // unshuffle.SIDE
+            features += TargetBranch(self.target_blocks, cells, name="target")(features, summary)
+        return self._through(range(first, self.blocks), features, summary)
 
-    def _through(self, blocks: range, features: Features) -> Features:
-        chain = partial(Hybrid.chain, blocks=blocks)
+    def _through(self, blocks: range, features: Features, summary: Any) -> Features:
+        chain = partial(Hybrid.chain, blocks=blocks, summary=summary)
         return self.in_cache(chain, features, reach=len(blocks), channels=7 * self.width)
 
     @nn.compact
-    def chain(self, features: Features, blocks: range) -> Features:
+    def chain(self, features: Features, blocks: range, summary: Array | None) -> Features:
         """Run some of the blocks."""
         for index in blocks:
-            features += GatedBlock(name=f"block_{index}")(features)
+            features += GatedBlock(name=f"block_{index}")(features, summary)
         return features
+
+    @property
+    def _on_target_grid(self) -> int:
+        return self.target_blocks * (
+            self.scale > unshuffle.SIDE and not self.scale % unshuffle.SIDE
+        )
+
+    @property
+    def models_sensor(self) -> bool:
+        return self.sensor_inputs
 
     @property
     def local(self) -> bool:
@@ -93,18 +136,50 @@ class Hybrid(Network):
 
     @property
     def halo(self) -> int:
-        return max(12 + self.blocks * unshuffle.SIDE // self.scale, 18)
+        return max(12 + self.blocks * unshuffle.SIDE // self.scale, 18) + self._on_target_grid
 
 
 class GatedBlock(nn.Module):
     """One half of a convolution gates the other, so the block can correlate target and guide."""
 
     @nn.compact
-    def __call__(self, features: Features) -> Features:
+    def __call__(self, features: Features, summary: Array | None) -> Features:
         width = features.shape[-1]
-        gate, value = jnp.split(Conv(2 * width, name="spatial")(_limited(features)), 2, axis=-1)
+        mixed = Conv(2 * width, name="spatial")(_limited(features))
+        if summary is not None:
+            mixed += Conv(2 * width, size=1, gain=0, name="sensor")(summary)
+        gate, value = jnp.split(mixed, 2, axis=-1)
         opening = jnp.where(gate < 0, 0, gate)  # On a CPU, this is faster than `relu`.
         return Conv(width, size=1, gain=0.5, name="mix")(opening * value)
+
+
+class TargetBranch(nn.Module):
+    """Blocks with one pixel for each sample. They reach further than those on cells, for less."""
+
+    blocks: int
+    cells: int
+    """To a sample, on each side."""
+
+    @nn.compact
+    def __call__(self, features: Features, summary: Array | None) -> Features:
+        stacked = space_to_depth(_limited(features), self.cells)
+        hidden = Conv(4 * features.shape[-1] // 3, size=1, name="entry")(stacked)
+        for index in range(self.blocks):
+            hidden += GatedBlock(name=f"block_{index}")(hidden, summary)
+        output = Conv(stacked.shape[-1], size=1, gain=0, name="exit")(_limited(hidden))
+        return depth_to_space(output, self.cells)
+
+
+class Uncertainty(nn.Module):
+    """An error that follows the residual's scale, and one from an edge that is out of place."""
+
+    @nn.compact
+    def __call__(self, features: Features, result: Array, residual_scale: Array) -> Array:
+        hidden = nn.relu(Conv(features.shape[-1], size=1, name="hidden")(_limited(features)))
+        logs = Conv(2 * unshuffle.SIDE**2, size=1, gain=0, name="exit")(hidden).astype(result.dtype)
+        own, shift = jnp.exp(unshuffle.to_pixels(logs, result.shape) - 1)
+        down, across = differences.gradient(result)
+        return jnp.sqrt((own * residual_scale) ** 2 + shift**2 * (down**2 + across**2) + 1e-16)
 
 
 class Context(nn.Module):

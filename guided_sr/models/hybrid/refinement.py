@@ -10,15 +10,15 @@ from guided_sr.models.normalisation import TARGET_FLOOR
 from guided_sr.resample import blur
 from guided_sr.sensor.degradation import Degradation
 
-SHARES = 12
+WEIGHTS = 12
 
-_GENTLE = 0.25  # A whole share of these changes would be far too much.
+_GENTLE = 0.25  # A whole unit of these changes would be far too much.
 
 
 def change(
     fit: regression.Fit,
-    study: regression.Study,
-    shares: Float[Array, "n h w 12"],
+    guide: regression.GuideFeatures,
+    weights: Float[Array, "n h w 12"],
     degradation: Degradation,
 ) -> Float[Array, "n H W 1"]:
     """Move towards simpler fits, do the same for the finest detail apart, and shift.
@@ -29,12 +29,13 @@ def change(
     confidence = 1 / (blur(fit.residual**2, WINDOW_SIGMA) + TARGET_FLOOR**2)
     neighbours = blur(confidence * fit.coefficients, WINDOW_SIGMA) / blur(confidence, WINDOW_SIGMA)
 
-    def blend(shares: Array) -> Array:
-        own, alone, near = shares[0], shares[1:4], shares[4]
+    def blend(weights: Array) -> Array:
+        own, alone, near = weights[0], weights[1:4], weights[4]
         kept = (_GENTLE * own - near - sum(alone)) * fit.coefficients
-        towards = jnp.concatenate([jnp.zeros_like(alone), alone]) * fit.slopes + near * neighbours
-        return regression.weighted(study.detail, kept + towards, degradation)
+        chosen = jnp.pad(alone, [(3, len(fit.slopes) - 6)] + [(0, 0)] * 4)
+        towards = chosen * fit.slopes + near * neighbours
+        return regression.weighted(guide.detail, kept + towards, degradation)
 
-    plain, finest, shift = jnp.split(channels.first(shares), [5, 10])
+    plain, finest, shift = jnp.split(channels.first(weights), [5, 10])
     moved = regression.weighted(differences.gradient(fit.detail), _GENTLE * shift, degradation)
     return blend(plain) + differences.laplacian(blend(_GENTLE * finest)) + moved

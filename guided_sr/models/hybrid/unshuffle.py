@@ -1,4 +1,4 @@
-"""The network's own pixels: squares of output pixels, which have one size at every scale."""
+"""Pixel unshuffle. The network works on cells of 4x4 output pixels, whatever the scale."""
 
 import jax.numpy as jnp
 import numpy as np
@@ -8,9 +8,10 @@ from guided_sr._xla.fusion import barrier
 from guided_sr.conv import depth_to_space, space_to_depth
 from guided_sr.imaging import channels
 from guided_sr.resample import Matrix, resize_matrix, separable
-from guided_sr.sensor.degradation import KINDS, Degradation
+from guided_sr.sensor.degradation import Degradation
 
 SIDE = 4
+_KINDS = ("area", "bicubic", "gaussian", "bilinear", "pyramid")  # Stored weights fix this list.
 
 Cells = Float[Array, "n rows columns channels"]
 
@@ -43,7 +44,7 @@ def to_target(cells: Cells, shape: tuple[int, ...], scale: int) -> Float[Array, 
     """Give each pixel of a target of `shape` the mean of the cells that it covers."""
 
     def matrix(count: int, size: int) -> Matrix:
-        return resize_matrix(count, size, "area", span=(0.0, size * scale / (count * SIDE)))
+        return resize_matrix(count, size, "area", extent=(0.0, size * scale / (count * SIDE)))
 
     return cells if scale == SIDE else separable(cells, *map(matrix, cells.shape[1:3], shape[1:3]))
 
@@ -52,7 +53,9 @@ def layout(shape: tuple[int, ...], degradation: Degradation) -> Float[Array, "n 
     """Each cell's place within its target pixel, and which degradation made the target."""
     per_pixel = max(degradation.scale // SIDE, 1)
     places = [(jnp.arange(size) % per_pixel + 0.5) * 4 / per_pixel - 2 for size in shape[1:3]]
-    maps = [places[0][:, None], places[1], *jnp.array([degradation.kind == k for k in KINDS])]
-    return jnp.stack([jnp.broadcast_to(values, shape[:3]) for values in maps], -1).astype(
-        jnp.float32
-    )
+    aliasing = jnp.reshape(0 if degradation.aliasing is None else degradation.aliasing, (-1, 1, 1))
+    kinds = [
+        (1 - aliasing) * (k == degradation.kind) + aliasing * (k == "bilinear") for k in _KINDS
+    ]
+    maps = (jnp.broadcast_to(x, shape[:3]) for x in [places[0][:, None], places[1], *kinds])
+    return jnp.stack(list(maps), -1).astype(jnp.float32)

@@ -1,16 +1,50 @@
-"""The output's size, and whether a target and a guide can show the same view."""
+"""The output's grid, and whether a target and a guide can show the same view."""
 
 import math
 from collections.abc import Sequence
 
+import numpy as np
+
 from guided_sr.errors import InputError
+from guided_sr.inference.image import Image
+from guided_sr.inference.settings import Settings
+from guided_sr.io import gdal
+from guided_sr.sensor.grid import Grid, Shape
 
-Shape = tuple[int, int]
-
-MAX_RATIO = 16
+MAX_RATIO = 64
 MAX_OUTPUT_VALUES = 2**31
 
 _DEFAULT_SCALE = 4
+
+
+def plain_output(target: Image, guide: Image | None, settings: Settings) -> Grid:
+    """Return the output's grid for images that lie on no map."""
+    size, view = guide and guide.grid.shape, settings.field_of_view
+    if size and settings.motion and not view and not same_aspect(target.grid.shape, size):
+        view = abs(settings.motion.linear)
+    shape = (*target.grid.shape, target.bands)
+    return target.grid.resized(output_shape(shape, size, settings.scale, view))
+
+
+def map_output(target: Grid, guide: Grid | None, scale: float | None) -> Grid:
+    """Return the guide's pixels whose centres lie within the target, or the target's subdivided.
+
+    The second holds if a scale is given, or if the guide has other axes and must be reprojected.
+    """
+    height, width = target.shape
+    if guide:
+        corners = np.array([[0, width, 0, width], [0, 0, height, height]])
+        seen = gdal.pixels_across(target, guide, corners)
+        if not np.all((seen.max(axis=1) > 0) & (seen.min(axis=1) < guide.shape[::-1])):
+            raise InputError("The target and the guide do not overlap on the map.")
+        ratio = float(np.linalg.norm(seen[:, 1] - seen[:, 0])) / width
+        if scale is None:
+            check_ratio(ratio + 1e-6)  # Transforms are seldom exact.
+        if scale is None and gdal.same_crs(target, guide) and target.parallel_to(guide):
+            return guide.window(guide.centred_in(target))
+        scale = whole_scale(ratio) if scale is None else scale
+    scale = check_ratio(_DEFAULT_SCALE if scale is None else scale)
+    return target.resized((round(height * scale), round(width * scale)))
 
 
 def output_shape(

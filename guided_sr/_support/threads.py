@@ -1,4 +1,4 @@
-"""Keeps BLAS on one thread while alignment runs."""
+"""Keeps BLAS on one thread while many small products run."""
 
 import threading
 from collections.abc import Iterator

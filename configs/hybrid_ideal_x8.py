@@ -1,8 +1,8 @@
-"""The shipped hybrid model at x8. Train hybrid_x4 first.
+"""The hybrid model at x8 for an ideal sensor. Train hybrid_ideal_x4 first.
 
-    python train.py --config configs/hybrid_x8.py --config.data.root=DATA
+    python train.py --config configs/hybrid_ideal_x8.py --config.data.root=DATA
 
-It takes about 40 minutes on one CPU core. Scores: docs/results.md.
+It takes about 40 minutes on one CPU core.
 """
 
 from ml_collections import ConfigDict
@@ -11,9 +11,9 @@ from guided_sr.training.config import load_config
 
 
 def get_config() -> ConfigDict:
-    config = load_config("hybrid_x4")
+    config = load_config("hybrid_ideal_x4")
     config.model.scale = 8
-    config.init_from = "runs/hybrid_x4"
+    config.init_from = "runs/hybrid_ideal_x4"
     config.data.patch_size = 160
     config.batch_size = 4
     config.steps = 20000

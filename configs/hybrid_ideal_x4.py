@@ -1,8 +1,8 @@
-"""The shipped hybrid model at x4. Train hybrid_base first.
+"""The hybrid model at x4 for an ideal sensor. Train hybrid_base first.
 
-    python train.py --config configs/hybrid_x4.py --config.data.root=DATA
+    python train.py --config configs/hybrid_ideal_x4.py --config.data.root=DATA
 
-It takes about 45 minutes on one CPU core. Scores: docs/results.md.
+It takes about 45 minutes on one CPU core.
 """
 
 from ml_collections import ConfigDict

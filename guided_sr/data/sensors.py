@@ -1,0 +1,118 @@
+"""Random sensors for training: their optics, their noise, and the samples that they lose."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy import ndimage
+
+from guided_sr.data import shapes
+from guided_sr.sensor.degradation import TOF_BLUR, Degradation
+from guided_sr.sensor.observation import Observation
+
+
+def draw_optics(scale: int, rng: np.random.Generator, max_blur: float = 1.4) -> Degradation:
+    """Return a sensor that is blurred, ideal or aliased."""
+    draw = rng.random()
+    if draw < 0.16 and scale > 2:  # At x2, `bilinear` is `area`.
+        return Degradation("area", scale, 0.0, min(rng.uniform(0.2, 3), 1.0))
+    blur = 0.0 if draw < 0.3 else rng.triangular(0, 0.5, max_blur)
+    return Degradation("area", scale, float(blur), 0.0)
+
+
+def add_noise(
+    target: np.ndarray, level: float, rng: np.random.Generator
+) -> tuple[np.ndarray, float]:
+    """Add white noise, at times with a fixed pattern or rounding. Return the total's level too."""
+    height, width, _ = shape = target.shape
+    noise = rng.standard_normal(shape)
+    if rng.random() < 0.15:  # A camera's own filter correlates it.
+        noise = (
+            rng.uniform(0, 1) * noise
+            + shapes.clouds(rng, shape[:2], rng.uniform(0.4, 0.8))[..., None]
+        )
+    if rng.random() < 0.2:
+        stripes = (1, width, 1) if rng.random() < 0.7 else (height, 1, 1)
+        noise += rng.uniform(0.2, 2.5) * rng.standard_normal(stripes)
+    if rng.random() < 0.07:
+        noise += rng.uniform(0.5, 5) * (-1.0) ** (np.indices(shape).sum(axis=0) + rng.integers(2))
+    noisy = target + level * noise / noise.std()
+    if rng.random() < 0.12:
+        step = level * rng.uniform(2, 3.4)
+        noisy = np.rint((target + (noisy - target) / 3) / step) * step
+        level = float(np.hypot(level / 3, step / np.sqrt(12)))
+    return noisy, level
+
+
+def regridded(
+    truth: np.ndarray, optics: Degradation, rng: np.random.Generator
+) -> tuple[np.ndarray, float]:
+    """Measure on an oblique grid and take the nearest sample, as gridded satellite products do.
+
+    The error that this adds counts as noise, and its level is returned too.
+    """
+    scale, clean = optics.scale, optics.on_host(truth)
+    sigma = scale * np.hypot(optics.blur, 12**-0.5)
+    angle, pitch = rng.uniform(-0.8, 0.8), scale * rng.uniform(0.9, 1.5, (2, 1))
+    steps = pitch * [[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]
+    centres = (np.indices(clean.shape[:2]).reshape(2, -1) + 0.5) * scale - 0.5
+    nearest = steps @ np.rint(np.linalg.solve(steps, centres))
+    seen = ndimage.gaussian_filter(truth[..., 0], sigma, truncate=3)
+    target = ndimage.map_coordinates(seen, nearest, order=1, mode="reflect").reshape(clean.shape)
+    return target, float(np.nanstd(target - clean))
+
+
+def measure(
+    truth: np.ndarray, optics: Degradation, level: float, rng: np.random.Generator
+) -> tuple[np.ndarray, float]:
+    """Return a measurement with noise of about that level, and the level that it has."""
+    gridded = optics.blur > 0.3 and rng.random() < 0.06  # type: ignore[operator]
+    target, jitter = regridded(truth, optics, rng) if gridded else (optics.on_host(truth), 0.0)
+    target, noise = add_noise(target, level, rng) if level else (target, 0.0)
+    return target, float(np.hypot(noise, jitter))
+
+
+def real_sensor(
+    truth: np.ndarray, scale: int, max_noise: float, rng: np.random.Generator
+) -> Observation:
+    """Measure through random optics and noise, and declare them as an estimator would."""
+    optics = draw_optics(scale, rng)
+    level = max_noise * 0.02 ** rng.random() * (rng.random() < 0.85)
+    target, noise = measure(truth, optics, level, rng)
+    noise = max(noise, 1e-4)
+    if rng.random() < 0.55:
+        error, aliasing = rng.laplace(0, 0.06), optics.aliasing or 0.0
+        if aliasing:
+            optics = replace(optics, aliasing=np.clip(aliasing + 3 * error, 0, 1))
+        else:
+            optics = replace(optics, blur=abs(optics.blur + error * (1 if optics.blur else 2)))
+        noise *= np.exp(rng.normal(0, 0.2))
+    return Observation(target, None, optics, noise=noise)
+
+
+def time_of_flight(truth: np.ndarray, scale: int, rng: np.random.Generator) -> Observation:
+    """Measure depth whose outlines are ragged, swollen and out of place."""
+    depth, size = truth[..., 0], truth.shape[:2]
+    swell = ndimage.maximum_filter if rng.random() < 0.5 else ndimage.minimum_filter
+    depth = swell(depth, 2 * int(rng.uniform(0, 0.8) ** 2 * scale + 0.5) + 1)
+
+    def shifts() -> np.ndarray:
+        coarse = shapes.clouds(rng, (size[0] // 4, size[1] // 4), rng.uniform(0.15, 0.6) * scale)
+        return ndimage.zoom(coarse, np.divide(size, coarse.shape), order=1) + rng.normal()
+
+    positions = np.indices(size) + rng.uniform(0.05, 0.45) * scale * np.stack([shifts(), shifts()])
+    depth = ndimage.map_coordinates(depth, positions, order=1, mode="reflect")
+    target = Degradation("area", scale, rng.uniform(0, 0.6)).on_host(depth[..., None])
+    target, noise = add_noise(target, 0.006 * 0.05 ** rng.random(), rng)
+    return Observation(target, None, Degradation("area", scale, TOF_BLUR, 0.0, 1.0), noise=noise)
+
+
+def lose_samples(observation: Observation, rng: np.random.Generator) -> Observation:
+    """Make dead pixels or holes, or samples that are as wrong as their confidence is low."""
+    target, draw = observation.target, rng.random()
+    field = shapes.clouds(rng, target.shape[:2], rng.choice([0.1, 0.7, 1.5]))[..., None]
+    lost = field > np.quantile(field, 1 - 0.7 * 0.02 ** rng.random())
+    if draw < 0.7:
+        return observation._replace(target=np.where(lost, np.nan, target))
+    confidence = np.where(lost, rng.uniform(0, 1, target.shape), 1)
+    error = (1 - confidence) * np.nanstd(target) * rng.normal(0, rng.random(), target.shape)
+    return observation._replace(target=target + error, confidence=confidence)

@@ -1,0 +1,54 @@
+"""Move an estimate from a model's whole scale to the output's pixels, and keep it consistent."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy import ndimage
+
+from guided_sr.inference.image import Pixels
+from guided_sr.resample import resize_on_host
+from guided_sr.sensor import consistency, overshoot
+from guided_sr.sensor.degradation import Degradation
+from guided_sr.sensor.grid import Grid
+from guided_sr.sensor.observation import Observation
+
+HALO = 8
+"""In target pixels."""
+
+_ROUNDS = 4
+_MAX_OVERSHOOT = 0.025
+
+
+def regrid(values: Pixels, target: Grid, output: Grid, declared: Observation | None) -> Pixels:
+    """Resample an image that covers the target. Under a `declared` sensor, keep its samples."""
+    extents = output.within(target)
+    result = resize_on_host(values, output.shape, kernel="lanczos", extents=extents)
+    if declared is None:
+        return result
+    bands, sensor = values.shape[-1], declared.degradation
+    for band, noise in enumerate(np.broadcast_to(declared.noise, bands)):
+        # Undoing a blur once more would only amplify the resampling's error, unless it is exact.
+        exact = not noise and sensor.kernel is None
+        own = sensor.band(band, bands) if exact else Degradation(sensor.kind, sensor.scale)
+        result[..., [band]] = _kept(result[..., [band]], values[..., [band]], own, target, output)
+    return result
+
+
+def _kept(
+    result: Pixels, source: Pixels, sensor: Degradation, target: Grid, output: Grid
+) -> Pixels:
+    """An output pixel may lie in two samples, so clipping and the data step take turns."""
+    measured, sensor = sensor.on_host(source), replace(sensor, grids=(target, output))
+    if sensor.kind != "area" or sensor.blur or sensor.aliasing:
+        for _ in range(2 * _ROUNDS if sensor.spreads else 1):
+            result = consistency.data_step(result, measured, sensor)
+        return result
+    sensor = replace(sensor, blur=None, aliasing=None)
+    plain = resize_on_host(source, output.shape, kernel="area", extents=output.within(target))
+    low, high = ndimage.minimum_filter(plain, (3, 3, 1)), ndimage.maximum_filter(plain, (3, 3, 1))
+    for _ in range(_ROUNDS):
+        result = consistency.data_step(result.clip(low, high), measured, sensor)
+    # Where a step cuts an output pixel, no image keeps both its samples and both its plateaus.
+    floor, ceiling = (limit[output.nearest_in(target)] for limit in overshoot.envelope(measured))
+    slack = _MAX_OVERSHOOT * (ceiling - floor)
+    return result.clip(np.minimum(floor, low) - slack, np.maximum(ceiling, high) + slack)

@@ -1,0 +1,86 @@
+"""Estimate a sensor's blur, aliasing and noise from one image, and a guide if it has one."""
+
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Float
+from scipy import ndimage, special
+
+from guided_sr._support.threads import one_blas_thread
+from guided_sr.sensor import blind, psf_fit
+from guided_sr.sensor.degradation import Degradation
+
+# A guide that explains little, as a photo does of heat, counts the scene's softness as blur.
+_LOG_SHARES, _GUIDE_WEIGHTS = (-2.5, -1.0), (100.0, 8.0)
+_POINT_SAMPLING = -0.22  # Within the lowest of the levels.
+_QUANTILE = 0.45  # Too much deblurring costs more than too little.
+_NEGLIGIBLE_BLUR = 0.08
+_ALIKE_BLURS = 0.12
+_LEVELS = np.arange(-30, 161) / 100
+
+
+class Sensor(NamedTuple):
+    """What is known or assumed of each band."""
+
+    blur: Float[np.ndarray, " bands"]
+    """The standard deviation of a Gaussian PSF, in target pixels."""
+    aliasing: Float[np.ndarray, " bands"]
+    """From 0 for area means, to 1 for samples that are taken at points."""
+    noise: Float[np.ndarray, " bands"]
+    """A standard deviation in the target's unit."""
+
+    @classmethod
+    def ideal(cls, bands: int) -> "Sensor":
+        return cls(*np.zeros((3, bands)))
+
+    def at(self, scale: float, kind: str = "area") -> Degradation:
+        """The operator. Bands that have one PSF share the work on the guide."""
+        optics = np.array(
+            [self.blur, self.aliasing * (scale > 2)], np.float32
+        )  # At x2, the two are one.
+        return Degradation(kind, scale, *(optics if np.ptp(optics, axis=1).any() else optics[:, 0]))
+
+    def describe(self, unit: str = "") -> str:
+        """A few words for a report."""
+
+        def span(values: np.ndarray, form: str) -> str:
+            return " to ".join(dict.fromkeys(format(x, form) for x in (values.min(), values.max())))
+
+        aliasing = f", aliasing {span(self.aliasing, '.1f')}" * bool(self.aliasing.any())
+        return f"blur {span(self.blur, '.2f')} px{aliasing}, noise {span(self.noise, '.2g')} {unit}".strip()
+
+
+@one_blas_thread()
+def estimate_sensor(
+    target: Float[np.ndarray, "h w bands"], guide: Float[np.ndarray, "H W channels"] | None
+) -> Sensor:
+    """Weigh what each band shows by itself against how well a blurred guide explains it.
+
+    The guide covers the same area. A band with too few whole patches to judge is taken as ideal.
+    """
+    sensor = Sensor.ideal(target.shape[-1])
+    fits = None if guide is None else psf_fit.residuals(target, guide)
+    for index, band in enumerate(np.moveaxis(target, -1, 0)):
+        if (patches := blind.sample_patches(band)) is None:
+            continue
+        logits, log_noise = blind.predict(blind.shipped_params(), patches)
+        noise = np.exp(log_noise) * blind.value_range(band)
+        log_posterior = np.interp(_LEVELS, blind.LEVELS, logits)
+        if fits:
+            curve = _smooth_curve(fits.log_share[index])
+            log_posterior -= np.interp(curve.min(), _LOG_SHARES, _GUIDE_WEIGHTS) * curve
+            noise = min(noise, fits.noise[index].min())
+        level = _LEVELS[np.searchsorted(np.cumsum(special.softmax(log_posterior)), _QUANTILE)]
+        level = level if abs(level) > _NEGLIGIBLE_BLUR else 0.0
+        sensor.blur[index], sensor.noise[index] = max(level, 0), noise
+        sensor.aliasing[index] = np.clip(level / _POINT_SAMPLING, 0, 1) if level < 0 else 0
+    # Slight differences between bands come from the scene, whose softness differs too.
+    typical = np.median(sensor.blur)
+    sensor.blur[np.abs(sensor.blur - typical) < _ALIKE_BLURS] = typical
+    return sensor
+
+
+def _smooth_curve(values: np.ndarray) -> np.ndarray:
+    """Interpolate with a cubic, so that the minimum need not be a sensor that was tried."""
+    places = np.interp(_LEVELS, psf_fit.LEVELS, np.arange(len(values)))
+    return ndimage.map_coordinates(values, [places], mode="nearest")
