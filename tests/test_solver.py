@@ -132,3 +132,24 @@ def test_mismatched_shapes_are_named(random):
         mm.solve(random(5), random(4), random(4, 6), random(4, 6))
     with pytest.raises(InputError, match="same atoms"):
         mm.solve(random(4), random(4), random(4, 6), random(4, 7))
+
+
+def test_a_zero_dictionary_gives_zero_codes_and_leaves_the_other_signal_solved(rng):
+    _, (y, z, dy, dz) = coupled_problem(rng)
+    solution = mm.solve(y, z, 0 * dy, dz, kappa=0.0)
+    np.testing.assert_array_equal(solution.target_codes, 0)
+    np.testing.assert_allclose(dz @ solution.guide_codes, z, atol=0.01)
+
+
+def test_a_missing_sample_is_recovered_from_the_others(rng):
+    _, (y, z, dy, dz) = coupled_problem(rng, target_samples=40)
+    solution = mm.solve(np.where(np.arange(40) == 3, np.nan, y), z, dy, dz, kappa=0.0)
+    np.testing.assert_allclose(dy @ solution.target_codes, y, atol=0.01)
+
+
+@pytest.mark.parametrize("unit", [1e20, 1e-24])
+def test_the_answer_is_the_same_in_an_extreme_unit(unit, rng):
+    _, (y, z, dy, dz) = coupled_problem(rng)
+    plain, extreme = (mm.solve(k * y, k * z, dy, dz) for k in (1.0, unit))
+    np.testing.assert_allclose(extreme.target_codes / unit, plain.target_codes, atol=1e-3)
+    np.testing.assert_allclose(extreme.residuals / unit, plain.residuals, atol=1e-3)

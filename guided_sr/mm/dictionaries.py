@@ -41,8 +41,9 @@ def squared_norm(dictionary: Dictionary, shape: tuple[int, ...], iterations: int
 
     def power_step(vector: Array, _: None) -> tuple[Array, Array]:
         image = synthesise(dictionary, analyse(dictionary, vector))
-        length = jnp.sqrt(jnp.sum(image**2))
-        return image / length, length
+        power = jnp.sum(image**2)
+        length = jnp.sqrt(jnp.where(power == 0, 1, power))
+        return image / length, jnp.where(power == 0, 0, length)
 
     start = jax.random.normal(jax.random.key(0), shape, dictionary.dtype)
     return jax.lax.scan(power_step, start, length=iterations)[1][-1]

@@ -59,7 +59,8 @@ def solve(
     separable, so the pair can stop short of the joint optimum.
 
     Args:
-        target: Signals y, `(..., samples)` for a matrix or `(..., H, W, C)` for kernels.
+        target: Signals y, `(..., samples)` for a matrix or `(..., H, W, C)` for kernels. A NaN
+            is a missing sample, which constrains nothing.
         guide: Signals z, likewise. Leading axes are independent problems.
         target_dictionary: A matrix `(samples, atoms)` or kernels `(k, k, atoms, C)`.
         guide_dictionary: Likewise, with as many atoms.
@@ -99,6 +100,7 @@ class _Coder(NamedTuple):
     """One modality's sub-problem."""
 
     signal: Array
+    known: Array
     dictionary: Dictionary
     axes: tuple[int, ...]
     eta: Array
@@ -114,15 +116,18 @@ class _Coder(NamedTuple):
     ) -> "_Coder":
         dtype = jnp.result_type(signal, dictionary, jnp.float32)
         signal, dictionary = signal.astype(dtype), dictionary.astype(dtype)
+        known = jnp.isfinite(signal)
+        signal = jnp.where(known, signal, 0)
         shape = signal_shape(dictionary, signal)
         axes = tuple(range(-len(shape), 0))
         norm = _NORM_MARGIN * squared_norm(dictionary, shape)
+        norm = jnp.where(norm == 0, 1, norm)  # Any step suits a zero dictionary.
         if eta is None:
             # The threshold 1 / L then is a fixed share of a typical first step.
             eta = 1 / _root_mean_square(analyse(dictionary, signal), axes, at_zero=1.0)
         eta = jnp.asarray(eta, dtype)
         bound = eta * norm if lipschitz is None else jnp.asarray(lipschitz, dtype)
-        return cls(signal, dictionary, axes, eta, bound)
+        return cls(signal, known, dictionary, axes, eta, bound)
 
     def start(self) -> _Iterate:
         zeros = jnp.zeros_like(self.signal)
@@ -132,7 +137,7 @@ class _Coder(NamedTuple):
         gradient = analyse(self.dictionary, iterate.multiplier + self.eta * iterate.residual)
         mu = 1 / self.lipschitz
         codes = prox_l1_l1(iterate.codes - mu * gradient, side, mu, kappa)
-        residual = synthesise(self.dictionary, codes) - self.signal
+        residual = jnp.where(self.known, synthesise(self.dictionary, codes) - self.signal, 0)
         return _Iterate(codes, iterate.multiplier + self.eta * residual, residual)
 
     def size(self, residual: Array) -> Array:
@@ -141,5 +146,8 @@ class _Coder(NamedTuple):
 
 def _root_mean_square(values: Array, axes: tuple[int, ...], *, at_zero: float) -> Array:
     """Guarded on both sides of the root, whose slope at zero would turn gradients into NaN."""
-    power = jnp.mean(values**2, axes, keepdims=True)
-    return jnp.where(power == 0, at_zero, jnp.sqrt(jnp.where(power == 0, 1, power)))
+    # In units of the peak, as the squares of large or small values leave the range of float32.
+    peak = jax.lax.stop_gradient(jnp.max(jnp.abs(values), axes, keepdims=True))
+    peak = jnp.where(peak == 0, 1, peak)
+    power = jnp.mean((values / peak) ** 2, axes, keepdims=True)
+    return jnp.where(power == 0, at_zero, peak * jnp.sqrt(jnp.where(power == 0, 1, power)))
