@@ -3,20 +3,43 @@
 import argparse
 import math
 import os
+import re
+import warnings
+from typing import Any
 
-from guided_sr._support.cache import compiled_folder
+from guided_sr._support import cache
 from guided_sr.errors import InputError
 
 _BY_HAND = "Give all of --coordinator HOST:PORT, --processes N and --process-id, from 0 to N - 1."
+_DAMAGED = "Error reading persistent compilation cache entry for '(.*?)'"
 
 
 def cache_compilations() -> None:
     """Keep compiled programs between runs, unless the user has chosen a place for them."""
     import jax
 
-    if jax.config.values["jax_compilation_cache_dir"] is None:
-        jax.config.update("jax_compilation_cache_dir", str(compiled_folder()))
-        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+    if jax.config.values["jax_compilation_cache_dir"] is not None:
+        return
+    jax.config.update("jax_compilation_cache_dir", str(cache.compiled_folder()))
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+    # JAX's own limit would miss the traced programs, and scans the folder for every new entry.
+    chosen = jax.config.values["jax_compilation_cache_max_size"]
+    cache.prune_compiled(chosen if chosen >= 0 else cache.MAX_COMPILED_BYTES)
+    _repair_on_warning()
+
+
+def _repair_on_warning() -> None:
+    """JAX tells of a damaged entry only by a warning, just before it compiles and stores anew."""
+    show = warnings.showwarning
+
+    def repair(message: Warning | str, *arguments: Any, **keywords: Any) -> None:
+        if damaged := re.match(_DAMAGED, str(message)):
+            cache.forget_compiled(damaged[1])
+        else:
+            show(message, *arguments, **keywords)
+
+    warnings.filterwarnings("always", _DAMAGED)
+    warnings.showwarning = repair
 
 
 def split_cpu(batch_size: int) -> None:
