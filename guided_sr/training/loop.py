@@ -15,7 +15,7 @@ from guided_sr.training import termination
 from guided_sr.training.checkpoints import Checkpoints
 from guided_sr.training.reporter import Reporter
 from guided_sr.training.updates import Update, updates
-from guided_sr.training.workdir import CHECKPOINT_FOLDER, claim
+from guided_sr.training.workdir import CHECKPOINT_FOLDER, claim, exclusive
 
 _UNPROFILED, _PROFILED = 20, 10  # In dispatches. The first ones compile.
 
@@ -30,11 +30,12 @@ def train(config: ConfigDict, workdir: str | Path, *, profile: bool = False) -> 
     console = Console(
         markup=False, highlight=False, soft_wrap=True, quiet=not distributed.is_primary()
     )
-    console.print("Preparing the data")
-    run = claim(workdir, config)
     with ExitStack() as stack:
+        stack.enter_context(exclusive(workdir))
+        console.print("Preparing the data")
+        run = claim(workdir, config)
         checkpoints = stack.enter_context(Checkpoints(workdir / CHECKPOINT_FOLDER))
-        start, state = checkpoints.resume(run.initial_state())
+        start, state = checkpoints.resume(run.initial_state(), console.print)
         reporter = Reporter(run, workdir, start, console) if distributed.is_primary() else None
         if reporter:
             stack.enter_context(closing(reporter))

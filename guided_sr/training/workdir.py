@@ -2,13 +2,16 @@
 
 import copy
 import json
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
 from ml_collections import ConfigDict
 
 from guided_sr._support import distributed
-from guided_sr._support.outputs import write_text
+from guided_sr._support.locks import locked
+from guided_sr._support.outputs import remove_leftovers, write_text
 from guided_sr.errors import ConfigError
 from guided_sr.models import registry
 from guided_sr.models.weights import WORKDIR_FILE, migrated
@@ -28,6 +31,24 @@ FREE_KEYS = (
     "data.workers",
 )
 """These may change between two sittings of a run, as they do not change what it learns."""
+
+
+@contextmanager
+def exclusive(workdir: Path) -> Iterator[None]:
+    """Hold a workdir for this run's processes, unless another trainer is at work in it."""
+    with ExitStack() as stack:
+        complaint = ""
+        if distributed.is_primary():
+            try:
+                stack.enter_context(locked(workdir / ".training.lock", wait=False))
+                remove_leftovers(workdir)
+            except TimeoutError:
+                complaint = "is in use by another trainer. Wait for it, or choose another workdir"
+            except OSError as error:
+                complaint = f"cannot be written: {error.strerror}. Choose another workdir"
+        if complaint := distributed.all_gather(complaint)[0]:
+            raise ConfigError(f"{workdir} {complaint}.")
+        yield
 
 
 def claim(workdir: Path, config: ConfigDict) -> Run:
@@ -63,4 +84,12 @@ def _record(workdir: Path) -> dict[str, Any] | None:
         return None
     if not (workdir / RUN_FILE).exists():
         raise ConfigError(f"{workdir} holds weights of an unknown run. Choose another workdir.")
-    return json.loads((workdir / RUN_FILE).read_text(encoding="utf-8"))
+    try:
+        record = json.loads((workdir / RUN_FILE).read_bytes())
+        migrated(record["config"]["model"])
+    except (OSError, ValueError, LookupError, TypeError) as error:
+        raise ConfigError(
+            f"{workdir / RUN_FILE} is damaged, so the run in that folder is unknown. Restore the "
+            "file, or choose another workdir."
+        ) from error
+    return record

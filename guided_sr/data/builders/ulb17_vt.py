@@ -1,18 +1,12 @@
 """The ULB17-VT thermal pairs (Almasri and Debeir, Université libre de Bruxelles)."""
 
-import pickle
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from guided_sr.data.builders.base import SPLITS, Builder, Entry
 from guided_sr.data.pair import Pair
-
-_ARRAY_PARTS = {"_reconstruct", "_frombuffer", "ndarray", "dtype"}
-_ARRAY_MODULES = {"numpy"} | {
-    f"numpy.{core}.{module}" for core in ("core", "_core") for module in ("multiarray", "numeric")
-}
+from guided_sr.io.pickled import read_pickled_arrays
 
 
 class Ulb17Vt(Builder):
@@ -28,10 +22,10 @@ class Ulb17Vt(Builder):
     def find(self) -> list[Entry]:
         path = self.root / "ULB17-VT.pkl"
         try:
-            with path.open("rb") as file:
-                splits = _ArraysOnly(file, encoding="latin1").load()
-            photos, thermals, _ = map(np.asarray, splits[SPLITS.index(self.split)])
-        except (OSError, pickle.UnpicklingError, EOFError, LookupError, TypeError, ValueError) as e:
+            photos, thermals, _ = map(
+                np.asarray, read_pickled_arrays(path)[SPLITS.index(self.split)]
+            )
+        except (OSError, LookupError, TypeError, ValueError) as e:
             self.refuse(f"{path.name} cannot be read ({e})")
         if photos.shape[1:2] != (3,) or thermals.shape != (len(photos), 1, *photos.shape[2:]):
             self.refuse(f"its arrays have shapes {photos.shape} and {thermals.shape}")
@@ -48,13 +42,3 @@ def _pair(name: str, thermal: np.ndarray, photo: np.ndarray, white: int) -> Pair
     if thermal.dtype.kind == "f":
         return Pair(name, target, guide, unit="°C")
     return Pair(name, target, guide, peak=np.iinfo(thermal.dtype).max)
-
-
-class _ArraysOnly(pickle.Unpickler):
-    """A pickle can call anything, so this one is given only what builds an array."""
-
-    def find_class(self, module: str, name: str) -> Any:
-        builds_arrays = module in _ARRAY_MODULES and name in _ARRAY_PARTS
-        if not builds_arrays and (module, name) != ("_codecs", "encode"):
-            raise pickle.UnpicklingError(f"it asks for {module}.{name}; only arrays are allowed")
-        return super().find_class(module.replace("numpy.core", "numpy._core"), name)
