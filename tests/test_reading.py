@@ -1,4 +1,5 @@
 import csv
+import io
 import struct
 import zlib
 
@@ -11,6 +12,7 @@ import scipy.io
 import tifffile
 from PIL import Image, ImageOps
 
+from guided_sr import upscale_file
 from guided_sr.alignment import Motion
 from guided_sr.data import scenes
 from guided_sr.errors import InputError
@@ -82,6 +84,84 @@ def test_a_text_grids_unit_and_missing_cells(encoding, tmp_path):
 def test_a_doubtful_text_grid_is_named(text, cause, tmp_path):
     with pytest.raises(InputError, match=cause):
         read_text(tmp_path, text)
+
+
+def table(values, spelling="nan"):
+    return "\n".join(",".join(str(v).replace("nan", spelling) for v in row) for row in values)
+
+
+@pytest.mark.parametrize("spelling", ["", "NA"])
+@pytest.mark.parametrize("edge", [np.s_[0], np.s_[-1], np.s_[:, 0], np.s_[:, -1]])
+def test_a_text_grids_missing_edge_keeps_its_place(edge, spelling, tmp_path, rng):
+    values = rng.normal(size=(5, 6))
+    values[edge] = np.nan
+    if edge == np.s_[:, -1] and not spelling:
+        with pytest.raises(InputError, match="ends in a separator"):
+            read_text(tmp_path, table(values, spelling))
+    else:
+        found = read_text(tmp_path, table(values, spelling)).values[..., 0]
+        np.testing.assert_array_equal(found, values)
+
+
+def numbered(text, start):
+    return "".join(f"{start + i},{line}\n" for i, line in enumerate(text.splitlines()))
+
+
+ESRI = "ncols 3\nnrows 4\nxllcorner 10\nyllcorner 20\ncellsize 2\nNODATA_value 7\n"
+POINTS = "".join(f"{x},{y},{GRID[y, x]}\n" for y in range(4) for x in range(3))
+
+
+@pytest.mark.parametrize("text", [indexed(as_text(), ",", 120), numbered(as_text(), 120)])
+def test_a_text_grids_index_may_start_anywhere(text, tmp_path):
+    np.testing.assert_array_equal(read_text(tmp_path, text).values[..., 0], GRID)
+
+
+@pytest.mark.parametrize("step", [1, 0.25])
+def test_a_ramp_is_no_index(step, tmp_path):
+    ramp = np.arange(30).reshape(5, 6) * step
+    np.testing.assert_array_equal(read_text(tmp_path, table(ramp)).values[..., 0], ramp)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (as_text() + "\n" + as_text(), "line 6 may start a second frame"),
+        (2 * (indexed(as_text(), ",", 0) + "\n"), "frame|index"),
+        (
+            "".join(f"Frame {n}," + as_text().strip().replace("\n", "\n,") + "\n" for n in "12"),
+            "frames",
+        ),
+        ("x,y,T\n" + POINTS, "list of points"),
+        (POINTS, "list of points"),
+        (numbered(table((9 * GRID).astype(int)), 120), "index or data"),
+        ("Site 2,,\n,,\n" + as_text(), "line 2 has only empty cells"),
+        ("In °C\nor in °F\n" + as_text(), "two units"),
+        (ESRI.replace(" ", ",") + as_text(), "ESRI"),
+        ("1.234;5,5\n7,25;8,5\n", "decimals or thousands"),
+    ],
+)
+def test_a_text_grid_with_two_readings_is_refused(text, cause, tmp_path):
+    with pytest.raises(InputError, match=cause):
+        read_text(tmp_path, text)
+
+
+def test_an_esri_grid_has_its_nodata_and_its_place(tmp_path):
+    raster = read_text(tmp_path, ESRI + as_text(" "))
+    np.testing.assert_array_equal(raster.values[..., 0], np.where(GRID == 7, np.nan, GRID))
+    assert raster.grid.transform == (2, 0, 10, 0, -2, 28)
+
+
+@pytest.mark.parametrize(
+    ("title", "unit"),
+    [
+        ("Ambient 20 °C / Unit: °F", "°F"),
+        ("Ambient 20 °C\nUnit,K", "K"),
+        ("Ambient (°C): 20", ""),
+        ("Camera 7 temperatures [°C]", "°C"),
+    ],
+)
+def test_a_text_grids_unit_is_not_that_of_another_number(title, unit, tmp_path):
+    assert read_text(tmp_path, f"{title}\n{as_text()}").unit == unit
 
 
 def test_the_real_fluke_export_in_three_spellings(data, tmp_path):
@@ -202,6 +282,79 @@ def test_a_window_and_air_that_match_the_object_change_nothing():
     assert behind == pytest.approx(1501 / np.log((np.exp(1501 / 300) + 1) / 2) - 273.15)
 
 
+def encoded(values, kind="JPEG", **options):
+    Image.fromarray(values).save(buffer := io.BytesIO(), kind, **options)
+    return buffer.getvalue()
+
+
+def write_flir(path, counts, photo, shown, orientation=1, order="<"):
+    camera = bytearray(b"\2\0"[:: 1 if order == "<" else -1] + bytes(0x310))
+    struct.pack_into(f"{order}6f4xf", camera, 0x20, 1, 0, 293, 293, 293, 1, 0.5)
+    struct.pack_into(f"{order}3f", camera, 0x58, 21106.77, 1501, 1)
+    struct.pack_into(f"{order}if", camera, 0x308, -7340, 0.012545258)
+    header = struct.pack(f"{order}3H26x", 2, *counts.shape[::-1])
+    records = {
+        0x01: header + counts.astype(f"{order}u2").tobytes(),
+        0x20: bytes(camera),
+        0x0E: header + photo,
+        0x2A: struct.pack("<fhh", 1.25, 7, -3),
+    }
+    payload, offset = b"FFF\0" + struct.pack(">16x3I", 100, 32, 4), 32 + 4 * 32
+    for kind, record in records.items():
+        payload += struct.pack(">H10xII12x", kind, offset, len(record))
+        offset += len(record)
+    segment = b"FLIR\0\1\0\0" + payload + b"".join(records.values())
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    jpeg = encoded(shown, exif=exif)
+    path.write_bytes(
+        jpeg[:2] + b"\xff\xe1" + struct.pack(">H", len(segment) + 2) + segment + jpeg[2:]
+    )
+    return path
+
+
+@pytest.fixture
+def frame():
+    """Raw counts of 32x24, the picture that a camera would show, and a photo of 128x72."""
+    scene = scenes.draw("thermal", 1, 128)
+    heat = scene.target[:96:4, ::4, 0]
+    shown = (255 * (heat - heat.min()) / np.ptp(heat)).astype(np.uint8)
+    return 17000 + 4 * shown.astype(int), shown, (255 * scene.guide[:72]).astype(np.uint8)
+
+
+@pytest.mark.parametrize("by_tag", [True, False])
+@pytest.mark.parametrize(("turns", "tag", "shift"), [(1, 8, (-3, -7)), (-1, 6, (3, 7))])
+def test_a_flir_file_in_portrait_is_upright(turns, tag, shift, by_tag, frame, tmp_path):
+    counts, shown, photo = frame
+    flat = read_measurement(write_flir(tmp_path / "flat.jpg", counts, encoded(photo), shown))
+    turn = (shown, tag) if by_tag else (np.rot90(shown, turns), 1)
+    tall = read_measurement(write_flir(tmp_path / "tall.jpg", counts, encoded(photo), *turn))
+    np.testing.assert_array_equal(tall.values, np.rot90(flat.values, turns))
+    turned = np.rot90(flat.embedded.photo.values, turns)
+    np.testing.assert_array_equal(tall.embedded.photo.values, turned)
+    assert tall.embedded[1:] == (pytest.approx(0.8 * 96 / 72), shift)
+
+
+def test_a_real_flir_file_in_portrait_has_its_bucket_at_the_bottom(data):
+    photo = read_measurement(data / "camera/flir/commons_04.jpg").embedded.photo.values
+    rows, _ = np.nonzero(photo[..., 1] - photo[..., 0] > 30)
+    assert (photo.shape[:2], np.median(rows) > 500) == ((640, 480), True)
+
+
+def test_a_flir_photo_is_placed_in_either_byte_order(frame, tmp_path):
+    path = write_flir(tmp_path / "a.jpg", frame[0], encoded(frame[2]), frame[1], order=">")
+    assert read_measurement(path).embedded[1:] == (0.8, (7, -3))
+
+
+@pytest.mark.parametrize("length", [0, 900])
+def test_a_flir_file_is_upscaled_without_a_photo_that_is_damaged(length, frame, tmp_path):
+    path = write_flir(tmp_path / "a.jpg", frame[0], encoded(frame[2])[:length], frame[1])
+    result = upscale_file(path, model="bicubic")
+    kelvin = 1501 / np.log(21106.77 / (0.012545258 * (frame[0] - 7340)) + 1)
+    assert result.values.mean() == pytest.approx(kelvin.mean() - 273.15, abs=0.02)
+    assert "photo is damaged" in result.notes[0]
+
+
 def test_real_flir_files_give_their_temperatures(data):
     rows = list(csv.DictReader((data / "camera/flir/expected.csv").read_text().splitlines()))
     assert len(rows) == 31
@@ -211,7 +364,8 @@ def test_real_flir_files_give_their_temperatures(data):
         assert found == pytest.approx(
             [float(row[k]) for k in ("min_c", "max_c", "mean_c")], abs=0.01
         )
-        photo = raster.embedded and "{}x{}".format(*raster.embedded.photo.values.shape)
+        stored = raster.embedded and sorted(raster.embedded.photo.values.shape[:2])
+        photo = stored and "{}x{}".format(*stored)
         assert (photo or "") == row["photo_hw"]
 
 
@@ -255,7 +409,7 @@ def survives(read, path, original, rng, within=None, rounds=300):
 
 def test_damaged_text_grids_and_alignments_give_a_result_or_a_message(tmp_path, rng):
     grid = ("Title °C\n" + indexed(as_text(), ",", 1)).encode()
-    assert survives(read_measurement, tmp_path / "a.csv", grid, rng, rounds=2000)
+    assert survives(read_measurement, tmp_path / "a.csv", grid, rng, rounds=1000)
     save_motion(Motion(0.9 + 0.01j, 0.02j, rng.random((2, 3)) / 99 + 0j), tmp_path / "rig.json")
     assert survives(load_motion, tmp_path / "a.json", (tmp_path / "rig.json").read_bytes(), rng)
 

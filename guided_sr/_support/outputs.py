@@ -4,7 +4,7 @@ import os
 import re
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -24,31 +24,40 @@ def replacing(path: Path, companions: Sequence[str] = ()) -> Iterator[Path]:
     # The name is always the same, so that a write clears what a killed one left.
     temporary = path.with_name(f".guided-sr.{_key(path)}.partial{path.suffix}")
     moves = [(Path(f"{temporary}{end}"), Path(f"{path}{end}")) for end in companions]
+    with _writing(path), locked(_lock(path.parent, _key(path), "partial")):
+        try:
+            _remove([temporary, *(new for new, _ in moves)])
+            yield temporary
+            written = [(new, old) for new, old in moves if new.exists()]
+            for new in (temporary, *dict(written)):
+                with new.open("r+b") as file:  # Network drives report a full disk only now.
+                    os.fsync(file.fileno())
+            temporary.replace(path)
+            for new, old in moves:
+                if (new, old) in written:
+                    new.replace(old)
+                elif os.path.lexists(old):
+                    old.unlink()
+        finally:
+            _remove([temporary, *(new for new, _ in moves)])
+
+
+@contextmanager
+def claimed(path: Path) -> Iterator[None]:
+    """Keep other commands waiting while this one decides on an output and makes it."""
+    with ExitStack() as stack:
+        with _writing(path):
+            stack.enter_context(locked(_lock(path.parent, _key(path), "claim")))
+        yield
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[None]:
     try:
-        with locked(_lock(path.parent, _key(path), "partial")):
-            try:
-                _remove([temporary, *(new for new, _ in moves)])
-                yield temporary
-                written = [(new, old) for new, old in moves if new.exists()]
-                for new in (temporary, *dict(written)):
-                    with new.open("r+b") as file:  # Network drives report a full disk only now.
-                        os.fsync(file.fileno())
-                temporary.replace(path)
-                for new, old in moves:
-                    if (new, old) in written:
-                        new.replace(old)
-                    elif os.path.lexists(old):
-                        old.unlink()
-            finally:
-                _remove([temporary, *(new for new, _ in moves)])
+        yield
     except OSError as error:
         cause = str(error.strerror or error).rstrip(".")
         raise InputError(f"{path} cannot be written: {cause}.") from error
-
-
-def claimed(path: Path) -> AbstractContextManager[None]:
-    """Keep other commands waiting while this one decides on an output and makes it."""
-    return locked(_lock(path.parent, _key(path), "claim"))
 
 
 def remove_leftovers(folder: Path) -> None:

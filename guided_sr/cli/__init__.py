@@ -3,6 +3,7 @@
 import argparse
 import atexit
 import gc
+import io
 import sys
 from collections.abc import Sequence
 
@@ -39,6 +40,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if extra and options.command != "train":
         parser.error(f"unrecognized arguments: {' '.join(extra)}")
     options.overrides = extra
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # A file's name need not be in its encoding.
+            stream.reconfigure(errors="backslashreplace")
     atexit.register(gc.freeze)  # Or Python spends half a second on JAX's garbage as it exits.
     try:
         return _COMMANDS[options.command].run(options)

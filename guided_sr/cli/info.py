@@ -4,6 +4,8 @@ import argparse
 from collections.abc import Iterator
 from pathlib import Path
 
+from guided_sr.errors import InputError
+
 
 def declare(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", type=Path, help="an image, a weight file or a workdir")
@@ -31,19 +33,23 @@ def _of_image(path: Path) -> Iterator[tuple[str, object]]:
     import numpy as np
     from PIL.ExifTags import IFD, Base
 
-    from guided_sr.io import reading
+    from guided_sr.io import provenance, reading
     from guided_sr.io.false_colour import is_rendering
     from guided_sr.io.record import MAX_VALUES
 
     raster = reading.read_georeferenced_header(path)
     if raster is None or raster.values.size <= MAX_VALUES:
         raster = reading.read_any(path)
+        try:
+            raster = raster if is_rendering(raster) else reading.read_target(path)
+        except InputError as error:
+            yield "as a target", error
     height, width, bands = raster.values.shape
     yield "format", raster.format
     yield "size", f"{width}x{height}, {bands} band(s) of {raster.dtype}"
     if is_rendering(raster):
         yield "use", "as a guide only: it is a colour picture, not a measurement"
-    yield "unit", raster.unit
+    yield "unit", raster.unit or ", ".join(unit or "none" for unit in raster.units)
     if raster.values.size <= MAX_VALUES:
         valid = raster.values[np.isfinite(raster.values)]
         if valid.size:
@@ -54,10 +60,17 @@ def _of_image(path: Path) -> Iterator[tuple[str, object]]:
         yield "missing", raster.values.size - valid.size
     yield from {"nodata": raster.nodata, "scales": raster.scales, "offsets": raster.offsets}.items()
     yield "band names", ", ".join(filter(None, raster.names))
-    if raster.grid:
-        yield "crs", raster.grid.crs.split('"')[1]
+    if raster.grid and not raster.fitted:
+        yield "crs", raster.grid.crs and raster.grid.crs.split('"')[1]
         yield "transform", raster.grid.transform
+    if raster.control:
+        yield "control points", len(raster.control.points) or None
+        yield "RPCs", raster.control.rpcs and "kept in a TIFF result"
     yield from raster.tags.items()
+    for name, value in (provenance.read(path) or {}).items():
+        yield f"made with {name}", value
+    for note in raster.notes:
+        yield "note", note
     yield "camera", raster.exif.get(Base.Model)
     yield "time", raster.exif.get(IFD.Exif, raster.exif).get(Base.DateTimeOriginal)
     yield "position", "GPS tags, kept in a TIFF result" * (IFD.GPSInfo in raster.exif)

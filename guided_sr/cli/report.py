@@ -16,7 +16,7 @@ from guided_sr.evaluation.benchmark import evaluate
 from guided_sr.evaluation.cases import Case, make_case, parse_sweep
 from guided_sr.evaluation.methods import FolderMethod, Method, ModelMethod, save_inputs
 from guided_sr.evaluation.results import to_json
-from guided_sr.io.reading import READERS
+from guided_sr.io.listing import has_image_suffix
 from guided_sr.sensor.degradation import Degradation
 
 _OUTPUTS = ("json", "csv", "markdown", "latex", "figure", "sweep_plot", "save_inputs")
@@ -112,7 +112,7 @@ def _check(options: argparse.Namespace) -> None:
         path
         for folder in folders
         for path in (folder, *folder.rglob("*"))
-        if path.is_dir() or path.suffix.lower() in READERS.keys() - {".csv"}
+        if path.is_dir() or (has_image_suffix(path) and path.suffix.lower() != ".csv")
     )
     check_outputs(
         [getattr(options, name) for name in _OUTPUTS], inputs, overwrite=options.overwrite

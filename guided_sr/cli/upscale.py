@@ -27,6 +27,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     from guided_sr.inference.files import upscale_file
+    from guided_sr.io.provenance import files_read
 
     runtime.cache_compilations()
     keywords = arguments.pair_keywords(options)
@@ -40,7 +41,8 @@ def run(options: argparse.Namespace) -> int:
         if getattr(options, name):
             raise InputError(f"--{name} is for folders, and {options.target} is none.")
     outputs = (options.output, options.preview, options.save_alignment)
-    check_outputs(outputs, (options.target, options.guide), overwrite=options.overwrite)
+    inputs = filter(None, (options.target, options.guide, options.alignment))
+    check_outputs(outputs, files_read(inputs, keywords), overwrite=options.overwrite)
     if options.preview:
         check_picture(options.preview)
 

@@ -14,8 +14,8 @@ from guided_sr.inference.maps import MapBlocks
 from guided_sr.inference.restoration import Restoration
 from guided_sr.inference.settings import Settings
 from guided_sr.inference.upscaled import Upscaled
-from guided_sr.io import Raster, read_measurement
-from guided_sr.io.reading import read_georeferenced_header, with_nodata
+from guided_sr.io import Raster, provenance
+from guided_sr.io.reading import read_georeferenced_header, read_target, read_target_header
 from guided_sr.resample import resize_on_host
 
 _BLANK = 0.01  # A photo's deviation, below which it shows nothing but noise.
@@ -37,26 +37,39 @@ def upscale_file(
         target_path: The measurement, in any format of `docs/files.md`.
         guide_path: The photo. A FLIR file brings its own.
         nodata: The stored value that marks a missing pixel, where the file does not say.
+            NaN says that no value does.
         native_size: The sensor's true width and height, if the target was stored enlarged.
         emissivity: For a FLIR file, in place of its own.
         reflected: Likewise the reflected temperature, in Celsius.
         options: The fields of `Settings`, as for `upscale`.
     """
-    settings, path = Settings(**options), Path(target_path)
-    guide_path = None if guide_path is None else Path(guide_path)
-    inputs = (path, guide_path) if guide_path else (path,)
-    header = read_georeferenced_header(path)
+    settings = Settings(**options)
+    inputs = tuple(Path(path) for path in (target_path, guide_path) if path is not None)
+    result = _upscaled(inputs, settings, nodata, native_size, emissivity, reflected)
+    options |= {"nodata": nodata, "native_size": native_size}
+    options |= {"emissivity": emissivity, "reflected": reflected}
+    return replace(result, _origin=provenance.Origin.of(inputs, options))
+
+
+def _upscaled(
+    inputs: tuple[Path, ...],
+    settings: Settings,
+    nodata: float | None,
+    native_size: tuple[int, int] | None,
+    emissivity: float | None,
+    reflected: float | None,
+) -> Upscaled:
+    path, guide_path = inputs[0], inputs[1] if inputs[1:] else None
+    header = read_target_header(path, nodata=nodata)
     guide_header = read_georeferenced_header(guide_path) if header and guide_path else None
     by_hand = native_size or emissivity or reflected is not None or settings.prior(1)
     if header and not by_hand and (guide_header or not guide_path):
         guide = (guide_path, guide_header) if guide_path and guide_header else None
         with naming(*inputs):
             blocks = MapBlocks((path, header), guide, settings, nodata)
-        header = header if nodata is None else replace(header, nodata=nodata)
         return Upscaled.of_blocks(blocks, header, inputs)
 
-    raster = read_measurement(path, emissivity=emissivity, reflected=reflected)
-    raster = with_nodata(raster, nodata)
+    raster = read_target(path, nodata=nodata, emissivity=emissivity, reflected=reflected)
     photo = read_guide(guide_path) if guide_path else None
     with naming(*inputs):
         target = as_target(raster.values)

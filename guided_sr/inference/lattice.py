@@ -1,6 +1,7 @@
 """The output grid of a georeferenced pair."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -21,6 +22,8 @@ def output_lattice(target: Raster, guide: Raster | None, scale: float | None) ->
     assert target.grid
     height, width = target.values.shape[:2]
     if guide is not None:
+        assert guide.grid
+        guide = replace(guide, grid=gdal.in_frame_of(guide.grid, target.grid))
         assert guide.grid
         corners = np.array([[0, width, 0, width], [0, 0, height, height]])
         seen = gdal.pixels_across(target.grid, guide.grid, corners)

@@ -12,7 +12,7 @@ from guided_sr.inference.lattice import output_lattice, spans_within
 from guided_sr.inference.restoration import Restoration
 from guided_sr.inference.settings import Settings
 from guided_sr.io import Raster, gdal
-from guided_sr.io.reading import GDAL_DRIVERS, reading, with_nodata
+from guided_sr.io.reading import read_onto, read_window
 from guided_sr.io.record import Grid
 
 BLOCK_VALUES = 2**25
@@ -61,11 +61,7 @@ class MapBlocks:
             read.append(slice(first, last))
             wide.append(slice(min(start, part.start), max(stop, part.stop)))
 
-        with reading(self._path):
-            target = gdal.read(
-                self._path, GDAL_DRIVERS[self._path.suffix.lower()], (read[0], read[1])
-            )
-        target = replace(target, grid=self._header.grid.window((read[0], read[1])))
+        target = read_window(self._path, (read[0], read[1]), nodata=self._nodata)
         grid = self.grid.window((wide[0], wide[1]))
         shape = (wide[0].stop - wide[0].start, wide[1].stop - wide[1].start)
         output = Raster(np.broadcast_to(0.0, (*shape, 1)), target.dtype, grid=grid)
@@ -78,11 +74,9 @@ class MapBlocks:
             slice(part.start - around.start, part.stop - around.start)
             for part, around in zip(window, wide, strict=True)
         )
-        values = with_nodata(target, self._nodata).values
+        values = target.values
         return Restoration(values, guide, self._settings, (shape, spans)), (rows, columns)
 
     def _guide_on(self, grid: Grid, shape: tuple[int, int]) -> Raster:
         assert self._guide_path
-        with reading(self._guide_path):
-            driver = GDAL_DRIVERS[self._guide_path.suffix.lower()]
-            return gdal.read_onto(self._guide_path, driver, grid)
+        return read_onto(self._guide_path, grid)

@@ -1,7 +1,7 @@
 """The result of upscaling a file."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -14,10 +14,10 @@ from guided_sr.alignment import Alignment
 from guided_sr.errors import InputError
 from guided_sr.inference.maps import MapBlocks
 from guided_sr.inference.restoration import Restoration
-from guided_sr.io import Raster, exif
+from guided_sr.io import Raster
 from guided_sr.io.alignment_file import save_motion
 from guided_sr.io.gdal import Window
-from guided_sr.io.record import Grid
+from guided_sr.io.provenance import Origin
 from guided_sr.io.writing import write_image
 
 StrPath = str | PathLike[str]
@@ -34,6 +34,7 @@ class Upscaled:
     inputs: tuple[Path, ...]
     _like: Raster
     _blocks: Callable[[], Iterator[tuple[Window, np.ndarray]]]
+    _origin: Origin = Origin({}, ())  # noqa: RUF009
 
     @classmethod
     def of(
@@ -41,12 +42,11 @@ class Upscaled:
     ) -> "Upscaled":
         """Wrap a result that is held whole."""
         height, width = restoration.shape
-        grid = target.grid and target.grid.resized((height, width))
 
         def whole() -> Iterator[tuple[Window, np.ndarray]]:
             yield (slice(0, height), slice(0, width)), restoration.values
 
-        like = _resized(target, restoration.shape, grid)
+        like = target.resampled(restoration.shape)
         return cls(restoration, verdict or _verdict(restoration), inputs, like, whole)
 
     @classmethod
@@ -67,7 +67,7 @@ class Upscaled:
         verdict = _verdict(restoration)
         if restoration.guide is not None and not verdict.startswith("aligned"):
             verdict = "placed by the georeferencing"
-        return cls(restoration, verdict, inputs, _resized(target, blocks.shape, blocks.grid), each)
+        return cls(restoration, verdict, inputs, target.resampled(blocks.grid), each)
 
     @cached_property
     def values(self) -> Float[np.ndarray, "H W *bands"]:
@@ -94,48 +94,28 @@ class Upscaled:
 
     @property
     def notes(self) -> list[str]:
-        """What looks wrong with the input, though it could be used."""
-        target = self.restoration.target
-        zeros, others = np.count_nonzero(target == 0), target[np.abs(target) > 0]
-        # Real zeros have neighbours in value; a sensor's "no reading" stands apart from them all.
-        if (
-            zeros
-            and others.size
-            and self._like.nodata is None
-            and others.min() > np.ptp(others) / 20
-        ):
-            return [
-                f"{zeros} pixel(s) are zero, and the next lowest is {others.min():g}. If the zeros "
-                "mean 'no reading', pass --nodata 0."
-            ]
-        return []
+        """What was assumed of the input."""
+        return list(self._like.notes)
 
     def save(self, path: StrPath, *, dtype: str | None = None, overwrite: bool = False) -> None:
         """Write a TIFF, PNG, `.npy` or CSV file. `dtype` may be `input`, for the target's own."""
-        check_outputs([Path(path)], self.inputs, overwrite=overwrite)
-        write_image(Path(path), self._like, self._blocks(), dtype)
+        check_outputs([Path(path)], self._origin.files, overwrite=overwrite)
+        write_image(Path(path), self._like, self._blocks(), dtype, self._origin.record)
 
     def preview(self, path: StrPath, *, overwrite: bool = False) -> None:
         """Draw the result beside the measurement, bicubic and the guide. It holds no metadata."""
         from guided_sr.inference.preview import save_preview  # Matplotlib is slow to import.
 
-        check_outputs([Path(path)], self.inputs, overwrite=overwrite)
-        title = f"{self.inputs[0].name}: {self.verdict}"
+        check_outputs([Path(path)], self._origin.files, overwrite=overwrite)
+        title = f"{self.inputs[0].name}: {self.verdict}".encode(errors="replace").decode()
         save_preview(self.restoration, title, self.unit, Path(path))
 
     def save_alignment(self, path: StrPath, *, overwrite: bool = False) -> None:
         """Write where the guide was found, for `load_motion` to place a rig's other frames."""
         if not self.alignment or not self.alignment.estimate:
             raise InputError(f"{self.inputs[0]} gave no alignment to save: {self.verdict}.")
-        check_outputs([Path(path)], self.inputs, overwrite=overwrite)
+        check_outputs([Path(path)], self._origin.files, overwrite=overwrite)
         save_motion(self.alignment.motion, Path(path))
-
-
-def _resized(target: Raster, shape: tuple[int, int], grid: Grid | None) -> Raster:
-    """The output's description: the target's, on the new pixels."""
-    placeholder = np.broadcast_to(np.float32(np.nan), (*shape, target.values.shape[-1]))
-    tags = exif.scaled(target.exif, shape[1] / target.values.shape[1])
-    return replace(target, values=placeholder, grid=grid, exif=tags, embedded=None)
 
 
 def _verdict(restoration: Restoration) -> str:

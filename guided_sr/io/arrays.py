@@ -15,6 +15,14 @@ def read_npy(path: Path) -> Raster:
     return Raster(as_values(np.asarray(stored)), stored.dtype.newbyteorder("="), "NumPy")
 
 
+def write_npy(path: Path, stored: np.ndarray) -> None:
+    """Write `(height, width, bands)`, and one band without its axis."""
+    stored = np.ascontiguousarray(stored[..., 0] if stored.shape[-1] == 1 else stored)
+    with path.open("wb") as file:  # `np.save` does not notice a failure in its last bytes.
+        np.lib.format.write_array_header_1_0(file, np.lib.format.header_data_from_array_1_0(stored))
+        file.write(stored.data)
+
+
 def read_mat(path: Path) -> Raster:
     """Read the one variable that is an image."""
     import h5py

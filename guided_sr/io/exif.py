@@ -12,6 +12,8 @@ from PIL import Image
 from PIL.ExifTags import GPSTAGS, IFD, Base
 from PIL.TiffImagePlugin import IFDRational, ImageFileDirectory_v2
 
+IMAGE_DEPTH = 32997
+
 _MAIN = (Base.Make, Base.Model, Base.DateTime, Base.DateTimeOriginal, Base.XMLPacket)
 _PER_PIXEL = (Base.FocalPlaneXResolution, Base.FocalPlaneYResolution)
 _DETAILS = (
@@ -49,9 +51,8 @@ def scaled(tags: dict[int, Any], scale: float) -> dict[int, Any]:
     return tags | {IFD.Exif: details | finer} if finer else tags
 
 
-def upright(values: np.ndarray, exif: Image.Exif) -> np.ndarray:
+def upright(values: np.ndarray, orientation: int | None) -> np.ndarray:
     """Turn an image as its orientation tag says."""
-    orientation = exif.get(Base.Orientation)
     values = values.swapaxes(0, 1) if orientation in (5, 6, 7, 8) else values
     values = values[::-1] if orientation in (3, 4, 7, 8) else values
     return values[:, ::-1] if orientation in (2, 3, 6, 7) else values
@@ -66,6 +67,18 @@ def of_tiff(path: Path) -> Iterator[Image.Exif]:
             file.seek(0)
             exif.load_from_fp(file)
         yield exif
+
+
+def tiff_directory(path: Path) -> dict[int, Any]:
+    """Return the tags that GDAL does not show: `ExtraSamples` and `ImageDepth`."""
+    with path.open("rb") as file:
+        header = file.read(16)
+        if header.startswith(b"MM\0+"):  # Pillow reads no big-endian BigTIFF.
+            return {}
+        directory = ImageFileDirectory_v2(header if b"+" in header[:4] else header[:8])
+        file.seek(directory.next)
+        directory.load(file)
+        return {tag: directory[tag] for tag in (Base.ExtraSamples, IMAGE_DEPTH) if tag in directory}
 
 
 def add_to_tiff(path: Path, tags: dict[int, Any]) -> None:

@@ -11,9 +11,11 @@ _MAX_GROWTH = 6.0
 def is_rendering(raster: Raster) -> bool:
     """Whether a picture holds colours that stand for values, or is a DJI camera's thermal JPEG."""
     coloured = raster.values.shape[-1] == 3 and raster.dtype == np.uint8
+    if raster.grid or raster.control:
+        return False
     if raster.format == "JPEG":
         return coloured or str(raster.exif.get(Base.Make, "")).startswith("DJI")
-    return coloured and raster.grid is None and _lies_on_a_curve(raster.values)
+    return coloured and _lies_on_a_curve(raster.values)
 
 
 def _lies_on_a_curve(colours: np.ndarray) -> bool:

@@ -20,6 +20,8 @@ from guided_sr.io.record import Embedded, Raster
 FORMAT = "FLIR radiometric JPEG"
 
 _RAW, _PHOTO, _CAMERA, _PICTURE_IN_PICTURE = 0x01, 0x0E, 0x20, 0x2A
+_PLACEMENT = "<fhh"  # Whatever the byte order of the other records.
+_THUMBNAIL = (32, 32)
 _ENTRY_SIZE = _IMAGE_HEADER_SIZE = 32
 # Offsets and formats within the camera record.
 _CONDITIONS, _PLANCK, _ATMOSPHERE, _PLANCK_OFFSET = (
@@ -32,12 +34,15 @@ _CONDITIONS, _PLANCK, _ATMOSPHERE, _PLANCK_OFFSET = (
 
 def is_radiometric(path: Path) -> bool:
     """Whether a JPEG has FLIR's segments."""
+    with path.open("rb") as file:
+        if file.read(2) != b"\xff\xd8":
+            return False
     with picture.open_picture(path) as image:
         return bool(_payload(image))
 
 
 def read(path: Path, emissivity: float | None = None, reflected: float | None = None) -> Raster:
-    """Read temperatures in Celsius, by the file's conditions or by those that are given."""
+    """Read temperatures in Celsius, upright, by the file's conditions or by those given."""
     with picture.open_picture(path) as image:
         records, tags, xmp = _records(_payload(image)), image.getexif(), image.info.get("xmp")
     if _RAW not in records or _CAMERA not in records:
@@ -51,8 +56,9 @@ def read(path: Path, emissivity: float | None = None, reflected: float | None = 
         "emissivity": f"{calibration.emissivity:.3g}",
         "reflected_celsius": f"{calibration.reflected - ZERO_CELSIUS:.1f}",
     }
-    return Raster(
-        calibration.celsius(_counts(records[_RAW]))[..., None],
+    counts = _counts(records[_RAW])
+    raster = Raster(
+        calibration.celsius(counts)[..., None],
         np.dtype(np.float32),
         FORMAT,
         unit="°C",
@@ -60,6 +66,47 @@ def read(path: Path, emissivity: float | None = None, reflected: float | None = 
         exif=exif.kept_tags(tags, xmp),
         embedded=_embedded(records, tags) if _PHOTO in records else None,
     )
+    if _PHOTO in records and not raster.embedded:
+        raster = replace(raster, notes=("The file's own photo is damaged, and was not used.",))
+    return _turned(_turned(raster, _as_shown(path, counts)), tags.get(Base.Orientation))
+
+
+def _as_shown(path: Path, counts: np.ndarray) -> int | None:
+    """The orientation that takes the raw image to the JPEG's own picture.
+
+    A camera that is held upright turns that picture, and records the turn nowhere.
+    """
+    with picture.open_picture(path) as image:
+        if (image.width - image.height) * (counts.shape[1] - counts.shape[0]) >= 0:
+            return None
+        shown = image.convert("L").resize(_THUMBNAIL, Image.Resampling.BOX)
+
+    def likeness(orientation: int) -> float:
+        raw = Image.fromarray(exif.upright(counts, orientation).astype(np.float32))
+        pair = np.array([shown, raw.resize(_THUMBNAIL, Image.Resampling.BOX)], float)
+        edges = np.hypot(*np.gradient(pair, axis=(1, 2)))
+        with np.errstate(all="ignore"):  # Hot may be shown dark.
+            tones, outlines = (np.corrcoef(x.reshape(2, -1))[0, 1] for x in (pair, edges))
+        return abs(tones) + outlines + 0.1 * tones
+
+    return max((6, 8), key=likeness)
+
+
+def _turned(raster: Raster, orientation: int | None) -> Raster:
+    """Turn the measurement, its photo, and the one's place on the other."""
+    values = exif.upright(raster.values, orientation)
+    if not raster.embedded:
+        return replace(raster, values=values)
+    photo, view, shift = raster.embedded
+    turned = replace(photo, values=exif.upright(photo.values, orientation))
+    if view and shift:
+        view *= (values.shape[1] / raster.values.shape[1]) * (
+            photo.values.shape[1] / turned.values.shape[1]
+        )
+        # A plane's slopes turn as an offset does.
+        plane = exif.upright(np.add.outer([0, shift[1]], [0, shift[0]]), orientation)
+        shift = int(plane[0, 1] - plane[0, 0]), int(plane[1, 0] - plane[0, 0])
+    return replace(raster, values=values, embedded=Embedded(turned, view, shift))
 
 
 def _payload(image: Image.Image) -> bytes:
@@ -76,7 +123,7 @@ def _records(payload: bytes) -> dict[int, bytes]:
             f"{order}H10xII", payload, start + index * _ENTRY_SIZE
         )
         if kind in (_RAW, _PHOTO, _CAMERA, _PICTURE_IN_PICTURE) and kind not in records:
-            if offset + length > len(payload):
+            if offset + length > len(payload) and kind in (_RAW, _CAMERA):
                 raise InputError("its FLIR data is cut short")
             records[kind] = payload[offset : offset + length]
     return records
@@ -108,15 +155,17 @@ def _counts(record: bytes) -> np.ndarray:
     return min(counts.byteswap(), counts, key=lambda x: np.abs(np.diff(x.astype(int))).sum())
 
 
-def _embedded(records: dict[int, bytes], tags: Image.Exif) -> Embedded:
-    image = picture.open_picture(io.BytesIO(records[_PHOTO][_IMAGE_HEADER_SIZE:]))
-    if image.format == "PNG" and image.mode == "RGB":  # Its three channels are in fact Y, Cb, Cr.
-        image = Image.merge("YCbCr", image.split()).convert("RGB")
-    photo = picture.decoded(image)
-    if _PICTURE_IN_PICTURE not in records:
+def _embedded(records: dict[int, bytes], tags: Image.Exif) -> Embedded | None:
+    try:
+        image = picture.open_picture(io.BytesIO(records[_PHOTO][_IMAGE_HEADER_SIZE:]))
+        if image.format == "PNG" and image.mode == "RGB":  # Its channels are in fact Y, Cb, Cr.
+            image = Image.merge("YCbCr", image.split()).convert("RGB")
+        photo = picture.decoded(image)
+    except Exception:  # The temperatures are whole without it.
+        return None
+    if len(records.get(_PICTURE_IN_PICTURE, b"")) < struct.calcsize(_PLACEMENT):
         return Embedded(photo)
-    layout = f"{_order(records[_PHOTO])}fhh"
-    ratio, right, down = struct.unpack_from(layout, records[_PICTURE_IN_PICTURE])
+    ratio, right, down = struct.unpack_from(_PLACEMENT, records[_PICTURE_IN_PICTURE])
     zoom = float(tags.get_ifd(IFD.Exif).get(Base.DigitalZoomRatio, 1))
     if not 0.25 < ratio < 100:
         return Embedded(photo)

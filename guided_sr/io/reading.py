@@ -1,78 +1,78 @@
 """Choose a file's reader, and say what is wrong with a file in one way."""
 
-import unicodedata
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
 from guided_sr.errors import InputError
-from guided_sr.io import arrays, flir, gdal, picture, text_grid
+from guided_sr.io import arrays, datasets, fill, flir, gdal, picture, sidecars, text_grid, warping
 from guided_sr.io.false_colour import is_rendering
-from guided_sr.io.record import Raster
+from guided_sr.io.record import Raster, check_size
+from guided_sr.sensor.grid import Grid, Window
 
-GDAL_DRIVERS = dict.fromkeys((".tif", ".tiff"), "GTiff") | dict.fromkeys(
-    (".hdr", *gdal.ENVI_SUFFIXES), "ENVI"
-)
-
-READERS: dict[str, Callable[[Path], Raster]] = {
-    **dict.fromkeys((".png", ".jpg", ".jpeg", ".bmp"), picture.read),
-    **{suffix: partial(gdal.read, driver=driver) for suffix, driver in GDAL_DRIVERS.items()},
+OWN_READERS = {
     **dict.fromkeys((".csv", ".tsv", ".txt"), text_grid.read),
     ".npy": arrays.read_npy,
     ".mat": arrays.read_mat,
 }
+"""Every other file is known by its contents."""
 
 
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
     """Turn a reader's failure into a message that names the file."""
+    try:
+        size = path.stat().st_size
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path} is not a file: {getattr(error, 'strerror', error)}.") from error
     if not path.is_file():
         raise InputError(f"{path} is not a file.")
-    if path.suffix.lower() not in READERS:
-        raise InputError(f"{path} is of no known type. The types are {', '.join(READERS)}.")
     try:
         yield
     except Exception as error:  # Each library gives up on a damaged file in ways of its own.
-        cause = error.__cause__ or error if path.stat().st_size else "it is empty"
+        cause = error.__cause__ or error if size else "it is empty"
         raise InputError(f"{path} cannot be read: {str(cause).rstrip('.')}.") from error
 
 
 def read_image(path: Path) -> Raster:
-    """Read any image as it is stored. Grey that was stored as RGB comes back as one band."""
+    """Read any image as it looks, as for a guide. Grey that was stored as RGB is one band."""
     with reading(path):
-        raster = READERS[path.suffix.lower()](path)
-    values = raster.values
-    if (
-        values.shape[-1] == 3
-        and raster.format in ("PNG", "JPEG", "BMP", "TIFF")
-        and not raster.grid
-    ):
-        tolerance = 2 if raster.format == "JPEG" else 0
-        differing = (np.abs(values[..., i] - values[..., 1]) > tolerance for i in (0, 2))
-        if not any(difference.any() for difference in differing):
-            return replace(raster, values=values[..., 1:2])
-    return raster
+        raster = _stored(path, colours=True)
+        fill.masked(raster.values, fill.find(raster, lambda: [raster.values], strict=False))
+        return _grey_as_one_band(_in_units(raster))
 
 
 def read_any(path: Path, emissivity: float | None = None, reflected: float | None = None) -> Raster:
     """Read a FLIR radiometric JPEG as temperatures, and any other image as it is stored."""
-    with reading(path):
-        if path.suffix.lower() in (".jpg", ".jpeg") and flir.is_radiometric(path):
-            return flir.read(path, emissivity, reflected)
-    return read_image(path)
+    return _in_units(_measured(path, emissivity, reflected))
 
 
 def read_measurement(
     path: Path, *, emissivity: float | None = None, reflected: float | None = None
 ) -> Raster:
-    """Read a target, refusing a picture that only shows measurements."""
+    """Read the values that a file declares, refusing a picture that only shows measurements."""
+    return read_target(path, nodata=math.nan, emissivity=emissivity, reflected=reflected)
+
+
+def read_target(
+    path: Path,
+    *,
+    nodata: float | None = None,
+    emissivity: float | None = None,
+    reflected: float | None = None,
+) -> Raster:
+    """Read a measurement to be upscaled, with NaN also for fill that its file does not declare.
+
+    `nodata` is a stored value that is missing. As NaN, it says that there is no such fill.
+    """
     if emissivity is not None and not 0 < emissivity <= 1:
         raise InputError(f"The emissivity must lie above 0 and up to 1, not at {emissivity}.")
-    raster = read_any(path, emissivity, reflected)
+    raster = _measured(path, emissivity, reflected)
     if raster.format != flir.FORMAT and (emissivity, reflected) != (None, None):
         raise InputError(f"{path} is no FLIR radiometric JPEG, so it has no conditions to change.")
     if is_rendering(raster):
@@ -81,45 +81,149 @@ def read_measurement(
             "values as TIFF or CSV with the camera's software (for DJI, its Thermal SDK). If its "
             "colours are themselves bands, save them as .npy."
         )
-    return raster
+    fills: fill.Fills = ()
+    if _may_have_fill(nodata) and raster.format != flir.FORMAT:
+        with reading(path):
+            fills = fill.find(raster, lambda: [raster.values], strict=_undeclared(raster, nodata))
+    return _as_target(raster, fills, nodata)
 
 
 def read_georeferenced_header(path: Path) -> Raster | None:
     """Describe a file that can be read by window on a map's grid, or return None for any other."""
-    with reading(path):
-        driver = GDAL_DRIVERS.get(path.suffix.lower())
-        header = gdal.describe(path, driver) if driver else None
-    return header if header and header.grid else None
+    with reading(path), suppress(datasets.UnknownFormatError):
+        if _is_for_gdal(path):
+            with gdal.source(path) as image:
+                return image.header if image.header.grid else None
+    return None
+
+
+def read_window(path: Path, window: Window, *, nodata: float | None = None) -> Raster:
+    """Read the part of a georeferenced file that is the same part of `read_target`'s values."""
+    with reading(path), gdal.source(path) as image:
+        header = image.header
+        assert header.grid
+        grid = header.grid.window(window)
+        check_size(*grid.shape, header.values.shape[-1])
+        fills = image.fills(strict=_undeclared(header, nodata)) if _may_have_fill(nodata) else ()
+        part = replace(header.resampled(grid), values=image.stored(window))
+        return _as_target(part, fills, nodata)
+
+
+def read_target_header(path: Path, *, nodata: float | None = None) -> Raster | None:
+    """As `read_georeferenced_header`, with the nodata value and the notes of its windows."""
+    if header := read_georeferenced_header(path):
+        corner = read_window(path, (slice(0, 1), slice(0, 1)), nodata=nodata)
+        return replace(header, nodata=corner.nodata, notes=corner.notes)
+    return None
+
+
+def read_onto(path: Path, grid: Grid) -> Raster:
+    """Resample a georeferenced guide onto a grid, with NaN where it has no value."""
+    with reading(path), gdal.source(path, colours=True) as image:
+        header, fills = image.header, image.fills(strict=False)
+        assert header.grid
+
+        def read(window: Window) -> np.ndarray:
+            return _in_units(
+                replace(header, values=fill.masked(image.stored(window), fills))
+            ).values
+
+        values = warping.onto(read, header.grid, header.values.shape[-1], grid)
+        return replace(header, values=values, grid=grid, control=None, fitted=False)
 
 
 def with_nodata(raster: Raster, nodata: float | None) -> Raster:
     """Mark the pixels that store `nodata` as missing."""
-    if nodata is None:
+    if nodata is None or math.isnan(nodata):
         return raster
-    marker = np.float32(nodata) if raster.dtype == np.float32 else nodata
-    marker = marker * np.array(raster.scales) + raster.offsets if raster.scales else marker
-    missing = (raster.values == marker) | (raster.values == nodata) * (not raster.scales)
+    with np.errstate(over="ignore"):
+        marker = raster.dtype.type(nodata) if raster.dtype.kind == "f" else nodata
+        marker = marker * np.array(raster.scales) + raster.offsets if raster.scales else marker
+        missing = (raster.values == marker) | (raster.values == nodata) * (not raster.scales)
     return replace(raster, values=np.where(missing, np.nan, raster.values), nodata=nodata)
 
 
-def list_images(folder: Path) -> list[Path]:
-    """List a folder's images, passing over hidden files, other files and ENVI's headers."""
-    if not folder.is_dir():
-        raise InputError(f"{folder} is not a folder.")
-    suffixes = READERS.keys() - {".hdr", ".txt"}
-    paths = sorted(folder.iterdir())
-    return [p for p in paths if p.suffix.lower() in suffixes and not p.name.startswith(".")]
+def files_of(path: Path) -> list[Path]:
+    """Return a file and all that is read with it: headers, sidecars, and a VRT's sources."""
+    found = [path]
+    with suppress(Exception):  # Reading it will say what is wrong with it.
+        found += sidecars.beside(path)
+        if path.is_file() and _is_for_gdal(path):
+            with datasets.opened(path) as file:
+                found += [part for name in file.files if (part := Path(name)).is_file()]
+            found += [part for source in datasets.vrt_sources(path) for part in files_of(source)]
+    return found
 
 
-def images_by_stem(folder: Path) -> dict[str, Path]:
-    """List a folder's images by their stem, in any letter case and Unicode form."""
-    images: dict[str, Path] = {}
-    for path in list_images(folder):
-        if (twin := images.setdefault(stem_key(path.stem), path)) != path:
-            raise InputError(f"{twin} and {path.name} share a name. Keep one of them.")
-    return images
+def _is_for_gdal(path: Path) -> bool:
+    if path.suffix.lower() in OWN_READERS:
+        return text_grid.is_esri_grid(path)
+    try:
+        return not picture.is_common(path) or bool(
+            sidecars.beside(path) and not flir.is_radiometric(path)
+        )
+    except (Image.DecompressionBombError, InputError):  # Too large to read whole.
+        return bool(sidecars.beside(path))
 
 
-def stem_key(stem: str) -> str:
-    """What two names that should pair up have in common."""
-    return unicodedata.normalize("NFC", stem).casefold()
+def _stored(path: Path, *, colours: bool) -> Raster:
+    if (own := OWN_READERS.get(path.suffix.lower())) and not text_grid.is_esri_grid(path):
+        return own(path)
+    if picture.is_common(path):
+        return picture.read(path, colours=colours)
+    with suppress(datasets.UnknownFormatError):
+        return gdal.read(path, colours=colours)
+    with suppress(Image.UnidentifiedImageError):
+        return picture.read(path, colours=colours, any_format=True)
+    raise InputError(
+        "neither GDAL nor Pillow knows it for a local image. Convert it to TIFF, or if it is one "
+        f"of {', '.join(OWN_READERS)}, name it so"
+    )
+
+
+def _measured(path: Path, emissivity: float | None, reflected: float | None) -> Raster:
+    with reading(path):
+        if flir.is_radiometric(path):
+            return flir.read(path, emissivity, reflected)
+        return _grey_as_one_band(_stored(path, colours=False))
+
+
+def _may_have_fill(nodata: float | None) -> bool:
+    return nodata is None or not math.isnan(nodata)
+
+
+def _undeclared(raster: Raster, nodata: float | None) -> bool:
+    return nodata is None and raster.nodata is None
+
+
+def _as_target(stored: Raster, fills: fill.Fills, nodata: float | None) -> Raster:
+    fill.masked(stored.values, fills)
+    if found := sorted({value for band in fills for value in band} - {nodata}):
+        listed = " or ".join(f"{value:.10g}" for value in found)
+        note = (
+            f"Pixels that store {listed} were taken for missing, as with --nodata "
+            f"{found[0]:.10g}. If they are measurements, pass --nodata nan."
+        )
+        marker = found[0] if stored.nodata is None else stored.nodata
+        stored = replace(stored, nodata=marker, notes=(*stored.notes, note))
+    return with_nodata(_in_units(stored), nodata)
+
+
+def _in_units(stored: Raster) -> Raster:
+    if not stored.scales:
+        return stored
+    return replace(stored, values=stored.values * stored.scales + stored.offsets)
+
+
+def _grey_as_one_band(raster: Raster) -> Raster:
+    values, untagged = raster.values, not raster.roles and raster.format not in ("NumPy", "MATLAB")
+    described = raster.grid or raster.control or raster.scales or raster.units or any(raster.names)
+    if values.shape[-1] != 3 or described or not (untagged or raster.roles[:1] == ("red",)):
+        return raster
+    tolerance = 2 if raster.format in ("JPEG", "WEBP") else 0
+    for other in (values[..., 0], values[..., 2]):
+        if (np.abs(other - values[..., 1]) > tolerance).any() or (
+            np.isnan(other) != np.isnan(values[..., 1])
+        ).any():
+            return raster
+    return replace(raster, values=values[..., 1:2], names=(), roles=(), band_tags=())

@@ -1,14 +1,16 @@
 """The record that every reader returns and every writer takes."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from jaxtyping import Float
 
 from guided_sr.errors import InputError
-from guided_sr.sensor.grid import Grid
+from guided_sr.io import exif
+from guided_sr.io.control import Control
+from guided_sr.sensor.grid import Grid, Shape
 
 MAX_VALUES = 2**28
 """The most values that a file may hold if it is read whole."""
@@ -43,6 +45,17 @@ class Raster:
     tags: dict[str, str] = field(default_factory=dict)
     exif: dict[int, Any] = field(default_factory=dict)
     embedded: Embedded | None = None
+    units: tuple[str, ...] = ()
+    """Each band's, where they differ. `unit` is then empty."""
+    roles: tuple[str, ...] = ()
+    """Each band's colour interpretation, such as `red`."""
+    band_tags: tuple[dict[str, dict[str, str]], ...] = ()
+    """Each band's metadata, such as its wavelength, by GDAL's domain."""
+    control: Control | None = None
+    fitted: bool = False
+    """Whether the file has no transform, so that `grid` at most approximates `control`."""
+    notes: tuple[str, ...] = ()
+    """What the reader assumed or had to leave out, in sentences for the user."""
 
     @property
     def peak(self) -> float | None:
@@ -53,6 +66,26 @@ class Raster:
     def counts(self) -> bool:
         """Whether the values are the stored integers themselves."""
         return bool(self.peak) and not self.scales
+
+    def resampled(self, onto: Grid | Shape) -> "Raster":
+        """Describe the scene on other pixels: a grid along its own, or a shape for its area."""
+        own = self.grid or Grid((self.values.shape[0], self.values.shape[1]))
+        grid = onto if isinstance(onto, Grid) else own.resized(onto)
+        grid = grid if self.grid else own.resized(grid.shape)
+        to_new = np.linalg.solve(grid.matrix, own.matrix)
+        return replace(
+            self,
+            values=placeholder(grid.shape, self.values.shape[-1]),
+            grid=self.grid and grid,
+            control=self.control and self.control.moved(to_new),
+            exif=exif.scaled(self.exif, to_new[0, 0]),
+            embedded=None,
+        )
+
+
+def placeholder(shape: Shape, bands: int) -> Float[np.ndarray, "h w bands"]:
+    """Values for a header: they have their shape, but are all NaN and take no memory."""
+    return np.broadcast_to(np.float32(np.nan), (*shape, bands))
 
 
 def as_values(stored: np.ndarray) -> Float[np.ndarray, "h w bands"]:

@@ -1,144 +1,263 @@
-"""Grids of numbers in text, as thermal software and spreadsheets export them."""
+"""Grids of numbers in text, as thermal software and spreadsheets export them.
 
-import csv
+A layout that has two readings is refused.
+"""
+
+import itertools
 import re
-import string
 from collections import Counter
 from pathlib import Path
 
 import numpy as np
 
 from guided_sr.errors import InputError
+from guided_sr.io import text_rows
 from guided_sr.io.record import Raster
+from guided_sr.io.text_rows import Row
 
 MAX_BYTES = 2**26
 
-_SEPARATORS = ("\t", ";", "|", ",", " ")
-_NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d+)?", re.ASCII)
+_ESRI = re.compile(rb"\s*(ncols|nrows)[ \t]+\d+\s", re.IGNORECASE)
 _MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _UNIT = re.compile(
-    r"(?:[°º\N{REPLACEMENT CHARACTER}]|\bdeg\.?\s?)([CF])\b|\b(celsius|fahrenheit|kelvin)\b", re.I
+    r"(?:[°º\N{REPLACEMENT CHARACTER}]\s?|\bdeg(?:\.|rees?)?\s?)([CF])\b"
+    r"|\b(celsius|fahrenheit|kelvin)\b|(?:\bunits?\W+|[\[(](?=K[\])]))([CFK])\b",
+    re.IGNORECASE,
 )
-_MISSING = {"", "nan", "na", "n/a", "#n/a", "null", "-", "inf", "-inf", "infinity", "-infinity"}
+_COORDINATES = re.compile(
+    r"\W*(x\W+y|y\W+x|(row|col|lon|lat)\w*\W+(row|col|lon|lat)\w*)\W+\w", re.I
+)
 
-_Rows = dict[int, list[str]]
-"""Cells by line number."""
+
+def is_esri_grid(path: Path) -> bool:
+    """Whether a text has the header of an ESRI ASCII grid, which GDAL reads."""
+    with path.open("rb") as file:
+        return bool(_ESRI.match(file.read(64)))
 
 
 def read(path: Path) -> Raster:
     """Read the grid, passing over title lines and an index row and column."""
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"it is larger than the limit for text, {MAX_BYTES:,} bytes")
-    lines = path.read_text(encoding="utf-8-sig", errors="replace").splitlines()
-    sample = max(lines, key=lambda line: sum(map(line.count, string.digits)), default="")
-    separator = max(_SEPARATORS, key=lambda mark: _fit(_cells(sample, mark)))
-    rows = {number: _cells(line, separator) for number, line in enumerate(lines, 1)}
-    grid = _without_indices(_grid_rows(rows))
-    _check_commas(grid, separator)
-    values = np.array([[_value(cell, line) for cell in cells] for line, cells in grid.items()])
-    unit = _UNIT.search(" ".join(lines[: min(grid) - 1]))
-    letter = unit and (unit[1] or unit[2])[0].upper()
-    name = {"C": "°C", "F": "°F", "K": "K"}.get(letter or "", "")
-    return Raster(values[..., None], np.dtype(np.float32), "text grid", name)
+    rows = text_rows.split(path.read_text(encoding="utf-8-sig", errors="replace").split("\n"))
+    above, body, below = _sections(rows)
+    if header := next((r for r in above if re.match(r"\W*(no_?data|ncols)", r.text, re.I)), None):
+        raise InputError(f"line {header.number} is part of a map's header. Save it as an ESRI .asc")
+    _check_commas(body)
+    values = _values(above, body, below)
+    return Raster(values[..., None], np.dtype(np.float32), "text grid", _unit(above + below))
 
 
 def write(path: Path, stored: np.ndarray) -> None:
     """Write one band, with commas between the cells and `nan` for a missing one."""
-    np.savetxt(path, stored[..., 0], "%.9g" if stored.dtype.kind == "f" else "%d", ",")
+    digits = {"float32": "%.9g", "float64": "%.17g"}.get(stored.dtype.name, "%d")
+    np.savetxt(path, stored[..., 0], digits, ",")
 
 
-def _cells(line: str, separator: str) -> list[str]:
-    if separator == " ":
-        return line.split()
-    return [
-        cell.strip()
-        for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+def _sections(rows: list[Row]) -> tuple[list[Row], list[Row], list[Row]]:
+    """Split off the lines of text above and below the grid."""
+    widest = max((row.numbers for row in rows), default=0)
+    full = [index for index, row in enumerate(rows) if 2 * row.numbers > widest]
+    # A lone number is a title above the grid, and below it a row that is cut short.
+    data = full and [
+        index
+        for index, row in enumerate(rows)
+        if 2 * row.numbers > widest or (not row.words and (len(row) > 1 or index > full[0]))
     ]
-
-
-def _count_numbers(cells: list[str]) -> int:
-    return sum(map(bool, map(_NUMBER.fullmatch, cells)))
-
-
-def _fit(cells: list[str]) -> float:
-    """How well a separator explains a line: the share of its cells that are numbers."""
-    filled = [cell for cell in cells if cell.lower() not in _MISSING]
-    return _count_numbers(filled) / len(filled) if len(filled) > 1 else 0
-
-
-def _grid_rows(rows: _Rows) -> _Rows:
-    """Keep the lines from the first to the last that are mostly numbers, all of one width."""
-    counts = {line: _count_numbers(cells) for line, cells in rows.items()}
-    widest = max(counts.values(), default=0)
-
-    def is_data(line: int) -> bool:
-        if 2 * counts[line] > widest:
-            return True
-        cells = rows[line]
-        words = sum(cell.lower() not in _MISSING for cell in cells[1:]) - _count_numbers(cells[1:])
-        named = bool(cells) and cells[0].lower() not in _MISSING and not _NUMBER.fullmatch(cells[0])
-        return any(cells) and not words and not named and (len(cells) > 1 or line > first)
-
-    first = min((line for line, count in counts.items() if 2 * count > widest), default=0)
-    data = [line for line in rows if is_data(line)]
     if widest < 2 or len(data) < 2:
         raise InputError("it holds no grid of numbers. If it is UTF-16, save it as UTF-8")
-    # A blank line is skipped. One of empty cells, within the grid, is a row of missing values.
-    grid = {
-        line: rows[line] for line in range(data[0], data[-1] + 1) if rows[line] not in ([], [""])
-    }
-    usual = Counter(map(len, grid.values())).most_common(1)[0][0]
-    ends = (
-        next((n for n in range(min(usual, len(c)), 0, -1) if c[n - 1]), 0) for c in grid.values()
-    )
-    width = max(ends)
-    for line, cells in grid.items():
-        if len(cells) < width or any(cells[width:]):
-            raise InputError(f"line {line} has {len(cells)} cells, where the others have {usual}")
-    return {line: cells[:width] for line, cells in grid.items()}
+    # A row of empty cells among the titles is no part of the grid.
+    filled = [index for index in data if rows[index].filled]
+    first, last = filled[0], filled[-1] + 1
+    while first and not rows[first - 1].filled:
+        first -= 1
+    while last < len(rows) and not rows[last].filled:
+        last += 1
+    return rows[:first], rows[first:last], rows[last:]
 
 
-def _without_indices(grid: _Rows) -> _Rows:
-    """Drop a first row or column that counts up from 0 or 1, or a column of labels."""
-    (line, top), *rest = grid.items()
-    side = [cells[0] for _, cells in rest]
-    if not _NUMBER.fullmatch(top[0]):  # An empty or named corner.
-        header = _counts_up(top[1:])
-        labels = not _count_numbers(side) and "nan" not in map(str.lower, [top[0], *side])
-        index, doubtful = labels or _counts_up(side), _counts_up(side) and not header
+def _values(above: list[Row], body: list[Row], below: list[Row]) -> np.ndarray:
+    filled = [index for index, row in enumerate(body) if row.filled]
+    rows = body[filled[0] : filled[-1] + 1]
+    width = _width(rows)
+    values = np.stack([row.values[:width] for row in rows])
+    header, index = _indices(rows, values)
+    for row in rows[header:]:
+        if words := [word for word in row.words if word >= index]:
+            word = row.cells[words[0]][:20]
+            raise InputError(f"line {row.number} holds {word!r}, which is not a number")
+    _check_one_frame(rows[header:], values, header, index)
+    _check_not_points(above, values)
+    names = above[-1].filled if above and len(above[-1].words) >= width - 2 else 0
+    used = max(row.filled for row in rows)
+    if used < width and not header and names not in (used, width):
+        raise InputError(
+            "every line ends in a separator, which may or may not stand for a column of missing "
+            "values. Remove it, or write nan there"
+        )
+    values = values[header:, index : width if names == width else used]
+    if header or index:  # The grid's own rows would be numbered.
+        return values
+    edges = (body[: filled[0]], above[-1:]), (body[filled[-1] + 1 :], below[:1])
+    for empty, text in edges:
+        # A spreadsheet pads titles and the blank lines around them alike.
+        if empty and (
+            any(len(row) < width for row in empty) or (text and text[0].filled < len(text[0]))
+        ):
+            raise InputError(
+                f"line {empty[0].number} has only empty cells, and may be a blank line or a row of "
+                "missing values. Remove it, or write nan there"
+            )
+    return np.pad(values, ([len(empty) for empty, _ in edges], (0, 0)), constant_values=np.nan)
+
+
+def _width(rows: list[Row]) -> int:
+    """Separators that only some lines end in stand for nothing."""
+    usual = Counter(map(len, rows)).most_common(1)[0][0]
+    needed = max(min(row.filled, usual) for row in rows)
+    for row in rows:
+        if len(row) < needed or row.filled > usual:
+            raise InputError(
+                f"line {row.number} has {len(row)} cells, where the others have {usual}"
+            )
+    return min(map(len, rows))
+
+
+def _indices(rows: list[Row], values: np.ndarray) -> tuple[int, int]:
+    """Whether the first row and the first column are indices or labels, as 0 or 1."""
+    values = values[:, : max(row.filled for row in rows)]
+    top, side, corner = values[0], values[:, 0], rows[0].cells[0]
+    labels = [row.cells[0] for row in rows if row.words[:1] == [0]]
+    if labels and np.isnan(side).all():
+        if len(labels) > 1 and len(set(labels)) < len(rows) - 1:
+            raise InputError("its first column names several frames. Save each in its own file")
+        return int(_counts_up(top[1:]) and not _is_ramp(values[:, 1:])), 1
+    if not corner or rows[0].words[:1] == [0]:
+        if (
+            _step(top[1:])
+            and (_step(side[1:]) or np.isnan(side).all())
+            and not _is_ramp(values[:, 1:])
+        ):
+            return 1, 1
+        if _counts_up(top[1:]) and _counts_up(side[1:]):
+            return 1, 1
+        doubtful = _is_even(top[1:]) or _is_even(side[1:])
+        doubtful = doubtful or (
+            len(side) > 4 and _is_monotonic(top[1:]) and _is_monotonic(side[1:])
+        )
+        found = [0, 0]
     else:
-        header, index = (_counts_up(c) and "".join(c).isdecimal() for c in (top, [top[0], *side]))
-        whole = all(cell.lstrip("-").isdecimal() for _, cells in rest for cell in cells[1:])
-        doubtful = (header or index) and whole
+        found = [_is_even(each[0]) and not _is_ramp(each) for each in (values, values.T)]
+        # A number in the corner of two indices fits neither.
+        both = _is_even(top[1:]) and _is_even(side[1:]) and not _is_ramp(values[:, 1:])
+        doubtful = (both and not all(found)) or (
+            any(found) and not _written_apart(rows, values, *found)
+        )
     if doubtful:
         raise InputError(
-            f"line {line} starts a row or column that counts up, which may be an index or data. "
-            "Remove the index, or give both indices and leave their corner cell empty"
+            f"line {rows[0].number} starts a row or column that counts up, which may be an index "
+            "or data. Remove the index, or give both indices and leave their corner cell empty"
         )
-    return {n: cells[int(index) :] for n, cells in (rest if header else grid.items())}
+    return int(found[0]), int(found[1])
 
 
-def _counts_up(cells: list[str]) -> bool:
-    if _count_numbers(cells) < len(cells):
-        return False
-    numbers = [_value(cell, 0) for cell in cells]
-    return any(numbers == list(range(start, start + len(cells))) for start in (0, 1))
+def _written_apart(rows: list[Row], values: np.ndarray, header: int, index: int) -> bool:
+    """Whether the indices count in ones and are written as integers, which the data are not."""
+    cells = (rows[0].cells if header else []) + [row.cells[0] for row in rows if index]
+    in_ones = (not header or _step(values[0]) == 1) and (not index or _step(values[:, 0]) == 1)
+    fractions = (values[header:, index:] % 1 > 0).any() or any("." in row.text for row in rows)
+    return bool(in_ones and "".join(cells).isdecimal() and fractions)
 
 
-def _check_commas(grid: _Rows, separator: str) -> None:
-    """A comma within a cell is a decimal mark, unless it could as well group thousands."""
-    marked = [(line, cell) for line, cells in grid.items() for cell in cells if "," in cell]
-    if marked and separator != ";" and all(_MAYBE_THOUSANDS.fullmatch(cell) for _, cell in marked):
-        line, cell = marked[0]
+def _step(line: np.ndarray) -> float:
+    """The step of an arithmetic progression, and 0 for any other line."""
+    steps = np.diff(line)
+    return float(steps[0]) if len(steps) and np.allclose(steps, steps[0], rtol=1e-3, atol=0) else 0
+
+
+def _counts_up(line: np.ndarray) -> bool:
+    return _step(line) == 1 and line[0] in (0, 1)
+
+
+def _is_even(line: np.ndarray) -> bool:
+    """Whether a line steps too evenly for chance."""
+    return _counts_up(line) or (len(line) > 3 - (_step(line) == 1) and bool(_step(line)))
+
+
+def _is_monotonic(line: np.ndarray) -> bool:
+    return bool((np.diff(line) > 0).all() or (np.diff(line) < 0).all())
+
+
+def _is_ramp(values: np.ndarray) -> bool:
+    """Whether every row steps as the first does, which then is data like the rest."""
+    return len(values) > 2 and np.allclose(np.diff(values), _step(values[0]), rtol=1e-3, atol=0)
+
+
+def _check_one_frame(rows: list[Row], values: np.ndarray, header: int, index: int) -> None:
+    gaps = [b.number - a.number for a, b in itertools.pairwise(rows)]
+    starts = [row for row, gap in zip(rows[1:], gaps, strict=True) if gap > min(gaps)]
+    if header:
+        again = (values[1:, 1:] == values[0, 1:]) | np.isnan(values[0, 1:])
+        starts += list(itertools.compress(rows, again.all(axis=1)))
+    side = values[header:, 0]
+    if (
+        not index
+        and len(repeats := np.flatnonzero(side == side[0])) > 1
+        and (period := repeats[1]) > 2
+    ):
+        counted = _step(side[:period]) == 1 and np.array_equal(side[period:], side[:-period])
+        starts += [rows[period]] * (
+            counted and values.shape[1] > 4 and not _is_ramp(values[:period].T)
+        )
+    if starts:
         raise InputError(
-            f"in line {line}, the comma of {cell!r} may mark decimals or thousands. Export it with "
-            "decimal points and no grouping"
+            f"line {starts[0].number} may start a second frame. Save each in its own file, "
+            "with no blank lines"
         )
 
 
-def _value(cell: str, line: int) -> float:
-    if _NUMBER.fullmatch(cell):
-        return float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
-    if cell.lower() in _MISSING:
-        return np.nan
-    raise InputError(f"line {line} holds {cell[:20]!r}, which is not a number")
+def _check_not_points(above: list[Row], values: np.ndarray) -> None:
+    def is_lattice(pairs: np.ndarray) -> bool:
+        sides = [len(np.unique(column)) for column in pairs.T]
+        return min(sides) > 1 and sides[0] * sides[1] == len(pairs) == len(np.unique(pairs, axis=0))
+
+    height, width = values.shape
+    named = above and _COORDINATES.match(above[-1].text) and len(above[-1].words) >= width - 1
+    narrow = width <= 4 and height > 16 * width
+    if named or narrow or (width > 2 and (is_lattice(values[:, :2]) or is_lattice(values[:, 1:3]))):
+        raise InputError(
+            "it looks like a list of points, with one position a line. Arrange the values as a "
+            "grid, or name the file .xyz if it holds x, y and a value on a regular grid"
+        )
+
+
+def _check_commas(rows: list[Row]) -> None:
+    """A comma within a cell is a decimal mark, unless it could as well group thousands."""
+    marked = [row for row in rows if row.has_decimal_comma]
+    if not marked:
+        return
+    cells = (cell for row in marked for cell in row.cells if "," in cell)
+    mixed = any("." in row.text for row in rows if not row.words)
+    if mixed or (marked[0].separator != ";" and all(map(_MAYBE_THOUSANDS.fullmatch, cells))):
+        cell = next(cell for cell in marked[0].cells if "," in cell)
+        raise InputError(
+            f"in line {marked[0].number}, the comma of {cell!r} may mark decimals or thousands. "
+            "Export it with decimal points and no grouping"
+        )
+
+
+def _unit(titles: list[Row]) -> str:
+    """A unit beside a number is that number's, as in 'Ambient 20 °C'."""
+    stated: dict[bool, set[str]] = {True: set(), False: set()}
+    for row in titles:
+        for match in _UNIT.finditer(row.text):
+            before, after = row.text[: match.start()], row.text[match.end() :]
+            named = bool(re.search(r"\bunits?\W*(\w+\W*)?$", before + match[0][:-1], re.IGNORECASE))
+            if named or not (
+                re.search(r"\d\W{0,3}(deg\w*\s)?$", before) or re.match(r"\W+\d", after)
+            ):
+                stated[named].add(match[match.lastindex or 0][0].upper())
+    letters = stated[True] or stated[False]
+    if len(letters) > 1:
+        raise InputError("its titles name two units. Leave only the grid's, as in 'Unit: °C'")
+    return {"C": "°C", "F": "°F", "K": "K"}[letters.pop()] if letters else ""

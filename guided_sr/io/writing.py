@@ -1,5 +1,6 @@
 """Write a result in the format that its name asks for, or say why that format cannot hold it."""
 
+import json
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -8,34 +9,56 @@ import numpy as np
 
 from guided_sr._support.outputs import replacing
 from guided_sr.errors import InputError
-from guided_sr.io import gdal, text_grid
+from guided_sr.io import arrays, gdal_writing, provenance, sidecars, text_grid
 from guided_sr.io.record import Raster
+from guided_sr.sensor.grid import Window
 
 SUFFIXES = (".tif", ".tiff", ".png", ".npy", ".csv")
 DTYPES = ("input", "float32", "float64", "uint8", "uint16", "int16", "uint32", "int32")
 
-Blocks = Iterable[tuple[gdal.Window, np.ndarray]]
+_NODATA_MARGIN = 1.2e-6
+
+Blocks = Iterable[tuple[Window, np.ndarray]]
 
 
-def write_image(path: Path, like: Raster, blocks: Blocks, dtype: str | None = None) -> None:
+def write_image(
+    path: Path,
+    like: Raster,
+    blocks: Blocks,
+    dtype: str | None = None,
+    record: provenance.Record | None = None,
+) -> None:
     """Write values, which come in blocks, with the shape and the metadata of `like`.
 
     The type is by default float32, and for PNG the input's.
     """
-    like = _as_stored(path, like, dtype)
+    like, suffix = _as_stored(path, like, dtype), path.suffix.lower()
+    record = record and provenance.as_saved(record, dtype)
     encoded = ((window, _encoded(values, like, path)) for window, values in blocks)
-    with replacing(path) as temporary:
-        if path.suffix.lower() in (".tif", ".tiff"):
-            gdal.write_tiff(temporary, like, encoded)
-            return
-        whole = np.empty(like.values.shape, like.dtype)
-        for window, stored in encoded:
-            whole[window] = stored
-        if path.suffix.lower() == ".npy":
-            with temporary.open("wb") as file:
-                np.save(file, whole[..., 0] if whole.shape[-1] == 1 else whole)
+    with replacing(path, sidecars.ENDINGS) as temporary:
+        stale = sidecars.placing(path) if path.exists() else []
+        if suffix in (".tif", ".tiff"):
+            gdal_writing.write_tiff(temporary, like, encoded, json.dumps(record) if record else "")
         else:
-            (gdal.write_png if path.suffix.lower() == ".png" else text_grid.write)(temporary, whole)
+            whole = np.empty(like.values.shape, like.dtype)
+            for window, stored in encoded:
+                whole[window] = stored
+            _write_whole(temporary, like, whole, record)
+    for sidecar in stale:
+        sidecar.unlink(missing_ok=True)
+
+
+def _write_whole(
+    path: Path, like: Raster, stored: np.ndarray, record: provenance.Record | None
+) -> None:
+    if path.suffix.lower() == ".png":
+        gdal_writing.write_png(path, like, stored)
+        if record:
+            provenance.add_to_png(path, record)
+        return
+    (arrays.write_npy if path.suffix.lower() == ".npy" else text_grid.write)(path, stored)
+    if record:
+        provenance.write_beside(path, record)
 
 
 def _as_stored(path: Path, like: Raster, dtype: str | None) -> Raster:
@@ -62,6 +85,8 @@ def _as_stored(path: Path, like: Raster, dtype: str | None) -> Raster:
         limits = np.iinfo(stored)
         if not limits.min <= like.nodata <= limits.max or like.nodata % 1:
             like = replace(like, nodata=None)
+    if stored.kind == "f" and abs(like.nodata or 0) > float(np.finfo(stored).max):
+        like = replace(like, nodata=np.nan)
     return replace(like, dtype=stored)
 
 
@@ -70,11 +95,14 @@ def _encoded(values: np.ndarray, like: Raster, path: Path) -> np.ndarray:
     exact = (values - like.offsets) / like.scales if like.scales else values
     missing, nodata = np.isnan(exact), like.nodata
     if like.dtype.kind == "f":
-        stored = exact.astype(like.dtype)
+        with np.errstate(over="ignore"):
+            stored = exact.astype(like.dtype)
+        if (np.isinf(stored) & np.isfinite(exact)).any():
+            raise InputError(f"{path}: the values are too large for float32. Pass --dtype float64.")
         if nodata is not None:
-            stored[stored == nodata] = np.nextafter(
-                like.dtype.type(nodata), like.dtype.type(np.inf)
-            )
+            # GDAL also takes the few floats on either side of it for nodata.
+            near = np.isclose(stored, nodata, rtol=_NODATA_MARGIN / 2, atol=0)
+            stored[near] = nodata * (1 - _NODATA_MARGIN) or np.finfo(like.dtype).tiny
             stored[missing] = nodata
         return stored
     limits = np.iinfo(like.dtype)
