@@ -33,6 +33,7 @@ def map_output(target: Grid, guide: Grid | None, scale: float | None) -> Grid:
     """
     height, width = target.shape
     if guide:
+        guide = gdal.in_frame_of(guide, target)
         corners = np.array([[0, width, 0, width], [0, 0, height, height]])
         seen = gdal.pixels_across(target, guide, corners)
         if not np.all((seen.max(axis=1) > 0) & (seen.min(axis=1) < guide.shape[::-1])):

@@ -30,3 +30,20 @@ def register(
     if georeferenced:
         check_size(height, width, guide.bands)
     return Image.of(warp(guide.whole(), motion, output.shape), output), found
+
+
+def verdict(found: Alignment | None, ratio: float, *, guided: bool, georeferenced: bool) -> str:
+    """Say what became of the guide."""
+    if found is None and not guided:
+        return "no photo, upscaled without a guide"
+    if georeferenced and guided and not (found and found.estimate):
+        return "placed by the georeferencing"
+    if found is None:
+        return "photo used as placed"
+    return {
+        "moved": f"aligned, moved {found.distance * ratio:.0f} px",
+        "in place": "aligned, not moved",
+        "ambiguous": "photo matches, but not clearly; not moved",
+        "no match": "photo does not match, not used (see --field-of-view, --shift and --align)",
+        "too small": "too small to align, photo used as placed",
+    }[found.verdict]

@@ -14,7 +14,7 @@ from guided_sr.inference.geometry import plain_output
 from guided_sr.inference.image import Image, Pixels, Survey, gather
 from guided_sr.inference.inputs import as_confidence
 from guided_sr.inference.passes import passes
-from guided_sr.inference.registration import register
+from guided_sr.inference.registration import register, verdict
 from guided_sr.inference.settings import Settings
 from guided_sr.inference.windows import Problem, Tiling
 from guided_sr.models.model import standardisation
@@ -30,7 +30,9 @@ class Restoration:
 
     Attributes:
         alignment: What was found, or None if the guide was not searched.
-        shape: The result's height and width.
+        verdict: One line on what became of the guide.
+        grid: The result's pixels.
+        shape: Their height and width.
     """
 
     def __init__(
@@ -44,9 +46,9 @@ class Restoration:
         target = target if isinstance(target, Image) else Image.of(np.atleast_3d(target))
         guide = Image.of(guide, target.grid) if isinstance(guide, np.ndarray) else guide
         self._target, self._settings = target, settings
-        self._output = output or plain_output(target, guide, settings)
-        self.shape = self._output.shape
-        settings.check_against(target, self._output)
+        self.grid = output or plain_output(target, guide, settings)
+        self.shape, self._ratio = self.grid.shape, self.grid.shape[0] / target.grid.shape[0]
+        settings.check_against(target, self.grid)
         self._passes = passes(settings.model, target.grid.shape, self.shape, settings.precision)
 
         self._confidence = None
@@ -60,8 +62,11 @@ class Restoration:
         self._guide, self.alignment = guide, None
         if guide and self._passes[0].network.interpolation is None:
             self._guide, self.alignment = register(
-                self._survey, guide, self._output, settings, georeferenced=output is not None
+                self._survey, guide, self.grid, settings, georeferenced=output is not None
             )
+        self.verdict = verdict(
+            self.alignment, self._ratio, guided=bool(self._guide), georeferenced=output is not None
+        )
 
     @cached_property
     def values(self) -> Float[np.ndarray, "H W *bands"]:
@@ -106,7 +111,7 @@ class Restoration:
 
         def estimate() -> Sensor:
             area = self._target.grid.window(self._excerpt)
-            pixels = self._output.window(self._output.centred_in(area)).shape
+            pixels = self.grid.window(self.grid.centred_in(area)).shape
             guide = self._guide and self._guide.resampled(area.resized(pixels))
             return estimate_sensor(self._trusted(self._excerpt), guide and guide.whole())
 
@@ -121,14 +126,14 @@ class Restoration:
             raise InputError("This model predicts no uncertainty. The default model does.")
         settings, (mean, deviation) = self._settings, self._statistics
         tiling = Tiling(settings.tile, settings.share_tiles)
-        stream = cascade.restore(self._passes, self._problem(guided), self._output, tiling, field)
+        stream = cascade.restore(self._passes, self._problem(guided), self.grid, tiling, field)
         for window, standard in stream:
             values = standard * deviation.astype(dtype)
             if field == "values":
                 values += mean.astype(dtype)
                 values.clip(*self._bounds.astype(dtype), out=values)
             if self._survey.holes and not settings.fill_holes and self._confidence is None:
-                part = self._output.window(window)
+                part = self.grid.window(window)
                 under = self._target.part(grid.padded(grid.centred_in(part), 1))
                 values[np.isnan(under.whole())[part.nearest_in(under.grid)]] = np.nan
             yield window, values
@@ -141,12 +146,12 @@ class Restoration:
         ):
             return self
         target = self._target.part(self._excerpt)
-        window = self._output.padded(self._output.centred_in(target.grid), 0)
-        guide = self._guide and self._guide.resampled(self._output).part(window)
+        window = self.grid.padded(self.grid.centred_in(target.grid), 0)
+        guide = self._guide and self._guide.resampled(self.grid).part(window)
         confidence = None if self._confidence is None else self._confidence[self._excerpt]
         placed = {"align": "none", "motion": None, "shift": None, "field_of_view": None}
         settings = replace(self._settings, confidence=confidence, **placed)  # type: ignore[arg-type]
-        part = Restoration(target, guide, settings, self._output.window(window))
+        part = Restoration(target, guide, settings, self.grid.window(window))
         part.sensor, part.alignment = self.sensor, self.alignment
         return part
 
@@ -157,7 +162,7 @@ class Restoration:
     @cached_property
     def _excerpt(self) -> Window:
         least, most, output = _EXCERPT_SIDES
-        side = np.clip(output * self._target.grid.shape[0] // self.shape[0], least, most)
+        side = np.clip(output / self._ratio, least, most)
         return self._survey.fullest_window(int(side))
 
     @cached_property
@@ -201,9 +206,7 @@ class Restoration:
         declared = Observation(
             np.empty(0),
             None,
-            self._settings.operator(
-                sensor, model.network.scale, self.shape[0] / target.grid.shape[0]
-            ),
+            self._settings.operator(sensor, model.network.scale, self._ratio),
             noise=np.float32(sensor.noise / divisor),
             bounds=tuple(np.float32((self._bounds - offset) / divisor)),  # type: ignore[arg-type]
         )

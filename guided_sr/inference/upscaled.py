@@ -1,6 +1,5 @@
 """The result of upscaling a file."""
 
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
@@ -12,70 +11,71 @@ from jaxtyping import Float
 from guided_sr._support.outputs import check_outputs
 from guided_sr.alignment import Alignment
 from guided_sr.errors import InputError
-from guided_sr.inference.maps import MapBlocks
 from guided_sr.inference.restoration import Restoration
-from guided_sr.io import Raster, exif
+from guided_sr.io import Raster
 from guided_sr.io.alignment_file import save_motion
-from guided_sr.io.gdal import Window
-from guided_sr.io.record import Grid
+from guided_sr.io.provenance import Origin
 from guided_sr.io.writing import write_image
+from guided_sr.sensor.estimation import Sensor
 
 StrPath = str | PathLike[str]
+
+_WIDE = ("float64", "int32", "uint32")
 
 
 @dataclass(frozen=True, eq=False)
 class Upscaled:
-    """Computed when its values are first needed; a large map, block by block while it is saved."""
+    """A `Restoration` with its file's metadata. It is computed window by window as it is saved."""
 
-    restoration: Restoration
-    """Of the whole image, or of the middle block of a large map."""
     verdict: str
     """One line on what became of the guide."""
     inputs: tuple[Path, ...]
+    _whole: Restoration
     _like: Raster
-    _blocks: Callable[[], Iterator[tuple[Window, np.ndarray]]]
+    _origin: Origin
 
     @classmethod
     def of(
-        cls, restoration: Restoration, target: Raster, inputs: tuple[Path, ...], verdict: str = ""
+        cls,
+        found: Restoration,
+        target: Raster,
+        inputs: tuple[Path, ...],
+        origin: Origin,
+        verdict: str,
     ) -> "Upscaled":
-        """Wrap a result that is held whole."""
-        height, width = restoration.shape
-        grid = target.grid and target.grid.resized((height, width))
-
-        def whole() -> Iterator[tuple[Window, np.ndarray]]:
-            yield (slice(0, height), slice(0, width)), restoration.values
-
-        like = _resized(target, restoration.shape, grid)
-        return cls(restoration, verdict or _verdict(restoration), inputs, like, whole)
-
-    @classmethod
-    def of_blocks(cls, blocks: MapBlocks, target: Raster, inputs: tuple[Path, ...]) -> "Upscaled":
-        """Wrap a map, which need never be held whole."""
-        middle = blocks.windows[len(blocks.windows) // 2]
-        restoration, inner = blocks.restoration(middle)
-        if len(blocks.windows) == 1 and np.isnan(restoration.target).all():
-            raise InputError(f"{inputs[0]} has no valid pixel: every value is missing.")
-
-        def each() -> Iterator[tuple[Window, np.ndarray]]:
-            for window in blocks.windows:
-                block, kept = (
-                    (restoration, inner) if window == middle else blocks.restoration(window)
-                )
-                yield window, block.values[kept]
-
-        verdict = _verdict(restoration)
-        if restoration.guide is not None and not verdict.startswith("aligned"):
-            verdict = "placed by the georeferencing"
-        return cls(restoration, verdict, inputs, _resized(target, blocks.shape, blocks.grid), each)
+        """Describe the result like its target."""
+        like = target.resampled(found.grid if target.grid else found.shape)
+        return cls(verdict or found.verdict, inputs, found, like, origin)
 
     @cached_property
+    def restoration(self) -> Restoration:
+        """Of the whole image, or of a part of a large map."""
+        return self._whole.excerpt()
+
+    @property
     def values(self) -> Float[np.ndarray, "H W *bands"]:
         """Float32 in the target's unit, with NaN where it is missing. One band has no band axis."""
-        values = np.empty(self.shape, np.float32)
-        for window, block in self._blocks():
-            values[window] = block
-        return values[..., 0] if values.shape[-1] == 1 else values
+        return _squeezed(self._whole.values)
+
+    @property
+    def uncertainty(self) -> Float[np.ndarray, "H W *bands"]:
+        """The half-width of a 90% interval about each of `values`."""
+        return _squeezed(self._whole.uncertainty)
+
+    @property
+    def sensor(self) -> Sensor:
+        """The blur, the aliasing and the noise that are assumed."""
+        return self._whole.sensor
+
+    @property
+    def blur(self) -> Float[np.ndarray, " bands"]:
+        """In target pixels."""
+        return self.sensor.blur
+
+    @property
+    def noise(self) -> Float[np.ndarray, " bands"]:
+        """In the target's unit."""
+        return self.sensor.noise
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -90,64 +90,44 @@ class Upscaled:
     @property
     def alignment(self) -> Alignment | None:
         """What the search for the guide's place found, if there was one."""
-        return self.restoration.alignment
+        return self._whole.alignment
 
     @property
     def notes(self) -> list[str]:
-        """What looks wrong with the input, though it could be used."""
-        target = self.restoration.target
-        zeros, others = np.count_nonzero(target == 0), target[np.abs(target) > 0]
-        # Real zeros have neighbours in value; a sensor's "no reading" stands apart from them all.
-        if (
-            zeros
-            and others.size
-            and self._like.nodata is None
-            and others.min() > np.ptp(others) / 20
-        ):
-            return [
-                f"{zeros} pixel(s) are zero, and the next lowest is {others.min():g}. If the zeros "
-                "mean 'no reading', pass --nodata 0."
-            ]
-        return []
+        """What was assumed of the input."""
+        return list(self._like.notes)
 
     def save(self, path: StrPath, *, dtype: str | None = None, overwrite: bool = False) -> None:
         """Write a TIFF, PNG, `.npy` or CSV file. `dtype` may be `input`, for the target's own."""
-        check_outputs([Path(path)], self.inputs, overwrite=overwrite)
-        write_image(Path(path), self._like, self._blocks(), dtype)
+        check_outputs([Path(path)], self._origin.files, overwrite=overwrite)
+        stored = np.dtype(
+            self._like.dtype if dtype == "input" else "f8" if dtype in _WIDE else "f4"
+        )
+        blocks = self._whole.blocks(dtype=np.result_type(stored, np.float32).type)
+        write_image(Path(path), self._like, blocks, dtype, self._origin.record)
+
+    def save_uncertainty(self, path: StrPath, *, overwrite: bool = False) -> None:
+        """Write `uncertainty` as float32, in a TIFF, `.npy` or CSV file."""
+        check_outputs([Path(path)], self._origin.files, overwrite=overwrite)
+        like = replace(self._like, nodata=None, scales=(), offsets=())
+        record = self._origin.record | {"holds": "uncertainty"}
+        write_image(Path(path), like, self._whole.blocks("uncertainty"), "float32", record)
 
     def preview(self, path: StrPath, *, overwrite: bool = False) -> None:
         """Draw the result beside the measurement, bicubic and the guide. It holds no metadata."""
         from guided_sr.inference.preview import save_preview  # Matplotlib is slow to import.
 
-        check_outputs([Path(path)], self.inputs, overwrite=overwrite)
-        title = f"{self.inputs[0].name}: {self.verdict}"
+        check_outputs([Path(path)], self._origin.files, overwrite=overwrite)
+        title = f"{self.inputs[0].name}: {self.verdict}".encode(errors="replace").decode()
         save_preview(self.restoration, title, self.unit, Path(path))
 
     def save_alignment(self, path: StrPath, *, overwrite: bool = False) -> None:
-        """Write where the guide was found, for `load_motion` to place a rig's other frames."""
+        """Write the guide's place and the sensor, for `load_motion` and a rig's other frames."""
         if not self.alignment or not self.alignment.estimate:
             raise InputError(f"{self.inputs[0]} gave no alignment to save: {self.verdict}.")
-        check_outputs([Path(path)], self.inputs, overwrite=overwrite)
-        save_motion(self.alignment.motion, Path(path))
+        check_outputs([Path(path)], self._origin.files, overwrite=overwrite)
+        save_motion(self.alignment.motion, Path(path), self.sensor)
 
 
-def _resized(target: Raster, shape: tuple[int, int], grid: Grid | None) -> Raster:
-    """The output's description: the target's, on the new pixels."""
-    placeholder = np.broadcast_to(np.float32(np.nan), (*shape, target.values.shape[-1]))
-    tags = exif.scaled(target.exif, shape[1] / target.values.shape[1])
-    return replace(target, values=placeholder, grid=grid, exif=tags, embedded=None)
-
-
-def _verdict(restoration: Restoration) -> str:
-    found = restoration.alignment
-    if found is None:
-        given = restoration.guide is not None
-        return "photo used as placed" if given else "no photo, upscaled without a guide"
-    pixels = found.distance * restoration.shape[1] / restoration.target.shape[1]
-    return {
-        "moved": f"aligned, moved {pixels:.0f} px",
-        "in place": "aligned, not moved",
-        "ambiguous": "photo matches, but not clearly; not moved",
-        "no match": "photo does not match, not used (see --field-of-view, --shift and --align)",
-        "too small": "too small to align, photo used as placed",
-    }[found.verdict]
+def _squeezed(image: np.ndarray) -> np.ndarray:
+    return image[..., 0] if image.shape[-1] == 1 else image
