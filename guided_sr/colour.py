@@ -1,5 +1,7 @@
 """Views of a guide in 0..1, which is grey, RGB or any number of bands."""
 
+from typing import Any
+
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
@@ -17,8 +19,8 @@ def luminance(guide: Float[Array, "*batch h w c"]) -> Float[Array, "*batch h w 1
     return LUMA[0] * red + LUMA[1] * green + LUMA[2] * blue
 
 
-def rgb(guide: Float[Array, "*batch h w c"]) -> Float[Array, "*batch h w 3"]:
-    """Return the guide with three channels, each the mean of a third of its bands."""
+def rgb(guide: Float[Any, "*batch h w c"]) -> Float[Any, "*batch h w 3"]:
+    """Return a NumPy or JAX guide with three channels, each the mean of a third of its bands."""
     xp = np if isinstance(guide, np.ndarray) else jnp
     if guide.shape[-1] in (1, 3):
         return xp.broadcast_to(guide, (*guide.shape[:-1], 3))

@@ -60,7 +60,7 @@ def separable(
     steps = [(matrix, axis) for matrix, axis in ((rows, -2), (columns, -1)) if matrix is not None]
     shrinks = steps[-1][0].shape[-2] < steps[-1][0].shape[-1]
     for matrix, axis in reversed(steps) if shrinks else steps:
-        if isinstance(matrix, Matrix):
+        if sparse.issparse(matrix):
             flat = _along(planes.reshape(-1, *planes.shape[-2:]), Matrix(matrix, dtype=dtype), axis)
             planes = flat.reshape(*planes.shape[:-2], *flat.shape[-2:])
         else:

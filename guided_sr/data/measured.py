@@ -9,7 +9,8 @@ from guided_sr import colour
 from guided_sr.data.dataset import CACHED_PAIRS
 from guided_sr.data.pair import Pair
 from guided_sr.resample import resize_on_host
-from guided_sr.sensor.estimation import estimate_sensor
+from guided_sr.sensor.estimation import Sensor, estimate_sensor
+from guided_sr.sensor.grid import Window
 from guided_sr.sensor.observation import Observation
 
 
@@ -21,11 +22,22 @@ def at_scale(pair: Pair, scale: int) -> Pair:
     return replace(pair, target=target, guide=guide.clip(0, 1))
 
 
-@lru_cache(CACHED_PAIRS)
-def observe(pair: Pair, scale: int) -> tuple[Observation, np.ndarray]:
+def patch(pair: Pair, scale: int, band: int, window: Window) -> tuple[Observation, np.ndarray]:
     """Return what `degradation="auto"` would give a network, and the truth, in the unit range."""
     assert pair.measured is not None
-    fine, target = at_scale(pair, scale), pair.in_unit_range(pair.measured)
-    sensor = estimate_sensor(target, fine.guide)
-    observation = Observation(target, colour.rgb(fine.guide), sensor.at(scale), noise=sensor.noise)
-    return observation, pair.in_unit_range(fine.target)
+    fine, sensor = _prepared(pair, scale)
+    rows, columns = (slice(scale * part.start, scale * part.stop) for part in window)
+    images = pair.measured[window], fine.target[rows, columns]
+    target, truth = (pair.in_unit_range(image[..., [band]]) for image in images)
+    degradation = sensor.at(scale).band(band, len(sensor.blur))
+    noise = sensor.noise[band] / np.ptp(pair.limits)
+    return Observation(
+        target, colour.rgb(fine.guide[rows, columns]), degradation, noise=noise
+    ), truth
+
+
+@lru_cache(CACHED_PAIRS)
+def _prepared(pair: Pair, scale: int) -> tuple[Pair, Sensor]:
+    assert pair.measured is not None
+    fine = at_scale(pair, scale)
+    return fine, estimate_sensor(pair.measured, fine.guide)

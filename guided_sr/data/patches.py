@@ -111,17 +111,15 @@ class Sampler:
         self, source: Source, index: int, degradation: Degradation, rng: np.random.Generator
     ) -> tuple[Observation, np.ndarray]:
         scale, pair = degradation.scale, _choose(source.dataset, index, rng)
-        whole, truth = measured.observe(pair, scale)
-        *sides, bands = whole.target.shape
-        band, corner = rng.integers(bands), rng.integers(np.subtract(sides, self.size // scale) + 1)
-        coarse = tuple(slice(start, start + self.size // scale) for start in corner)
-        fine = tuple(slice(start, start + self.size) for start in scale * corner)
+        assert pair.measured is not None
+        side, (*sides, bands) = self.size // scale, pair.measured.shape
+        top, left = rng.integers(np.subtract(sides, side) + 1)
+        window = np.s_[top : top + side, left : left + side]
+        seen, truth = measured.patch(pair, scale, int(rng.integers(bands)), window)
         # Enlarged beside the truth, the measurement is flipped and turned with it.
-        blocks = whole.target[coarse][..., band].repeat(scale, 0).repeat(scale, 1)
-        both = np.dstack([truth[fine][..., band], blocks])
-        both, guide = source.augmentation.geometric(both, whole.guide[fine], rng)
-        sensor, noise = whole.degradation.band(band, bands), whole.noise[band]
-        return Observation(both[::scale, ::scale, 1:], guide, sensor, noise=noise), both[..., :1]
+        both = np.dstack([truth, np.repeat(seen.target, scale, 0).repeat(scale, 1)])
+        both, guide = source.augmentation.geometric(both, np.asarray(seen.guide), rng)
+        return seen._replace(target=both[::scale, ::scale, 1:], guide=guide), both[..., :1]
 
     def _cut(
         self, pair: Pair, zoom: np.ndarray, rng: np.random.Generator
@@ -140,9 +138,10 @@ class Sampler:
 def _with_every_field(observation: Observation, turn: Degradation) -> Observation:
     """Give all patches one form, so that they can share a batch and a compiled step."""
     sensor, confidence = observation.degradation, observation.confidence
-    parameters = (np.array([x or 0]) for x in (sensor.blur, sensor.aliasing, sensor.displacement))
+    parameters = (sensor.blur, sensor.aliasing, sensor.displacement)
+    blur, aliasing, displacement = (np.array([x or 0]) for x in parameters)
     return observation._replace(
-        degradation=Degradation(turn.kind, turn.scale, *parameters),
+        degradation=Degradation(turn.kind, turn.scale, blur, aliasing, displacement),
         confidence=np.ones_like(observation.target) if confidence is None else confidence,
     )
 

@@ -65,7 +65,7 @@ def measure(
     truth: np.ndarray, optics: Degradation, level: float, rng: np.random.Generator
 ) -> tuple[np.ndarray, float]:
     """Return a measurement with noise of about that level, and the level that it has."""
-    gridded = optics.blur > 0.3 and rng.random() < 0.06  # type: ignore[operator]
+    gridded = optics.blur > 0.3 and rng.random() < 0.06
     target, jitter = regridded(truth, optics, rng) if gridded else (optics.on_host(truth), 0.0)
     target, noise = add_noise(target, level, rng) if level else (target, 0.0)
     return target, float(np.hypot(noise, jitter))

@@ -30,7 +30,7 @@ def upscale(
 
     Args:
         target: `(h, w)` or `(h, w, bands)`, of any real type and unit, with NaN where missing.
-        guide: `(H, W)` or `(H, W, channels)` showing the same view, in any number of bands and unit.
+        guide: `(H, W)` or `(H, W, channels)` showing the same view, with any bands in any unit.
         scale: Makes the output this many times the target's size. With no guide it defaults to 4.
         model: A model's name, a weight file or a workdir.
         degradation: `auto` estimates the sensor. `tof` also lets the guide move depth edges.
@@ -47,7 +47,7 @@ def upscale(
 
 
 def restore(target: ArrayLike, guide: ArrayLike | None = None, **options: Any) -> Restoration:
-    """Like `upscale`, but return the values with their uncertainty, the sensor and the alignment."""
+    """Like `upscale`, but return the uncertainty, the sensor and the alignment too."""
     settings, measured = Settings.of(options), as_target(target)
     if guide is None and not hasattr(target, "dims"):
         check_channels_last(measured.shape, "target")

@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from guided_sr.inference.image import Image, Pixels, gather
-from guided_sr.inference.windows import Problem, Tiling, restore_windows
+from guided_sr.inference.problem import Problem
+from guided_sr.inference.windows import Tiling, restore_windows
 from guided_sr.models.model import Model
 from guided_sr.sensor import consistency
 from guided_sr.sensor.degradation import Degradation

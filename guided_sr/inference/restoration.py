@@ -14,14 +14,16 @@ from guided_sr.inference.geometry import plain_output
 from guided_sr.inference.image import Image, Pixels, Survey, gather
 from guided_sr.inference.inputs import as_confidence
 from guided_sr.inference.passes import passes
+from guided_sr.inference.problem import Problem
 from guided_sr.inference.registration import register, verdict
 from guided_sr.inference.settings import Settings
-from guided_sr.inference.windows import Problem, Tiling
+from guided_sr.inference.windows import Tiling
 from guided_sr.models.model import standardisation
 from guided_sr.sensor.estimation import Sensor, estimate_sensor
 from guided_sr.sensor.grid import Grid, Window
 from guided_sr.sensor.observation import Observation
 
+TOF_SCALE = 8
 _EXCERPT_SIDES = (48, 1024, 2816)  # The least and the most in target pixels; the most in output's.
 
 
@@ -50,17 +52,25 @@ class Restoration:
         self.shape, self._ratio = self.grid.shape, self.grid.shape[0] / target.grid.shape[0]
         settings.check_against(target, self.grid)
         self._passes = passes(settings.model, target.grid.shape, self.shape, settings.precision)
+        self._samples, network = target.grid, self._passes[0].network
+        if settings.degradation == "tof" and network.models_sensor and self._ratio < TOF_SCALE - 1:
+            # Such edges lie several pixels off. Among coarser samples, that is within reach.
+            self._samples = target.grid.resized(tuple(-(-side // TOF_SCALE) for side in self.shape))
+            self._passes = passes(
+                settings.model, self._samples.shape, self.shape, settings.precision
+            )
 
         self._confidence = None
         if settings.confidence is not None:
             self._confidence = as_confidence(
                 settings.confidence, (*target.grid.shape, target.bands)
             )
+        self._fills = settings.fill_holes or self._confidence is not None
         self._survey = Survey(target._replace(read=self._trusted))
         if np.isnan(self._survey.low).all():
             raise InputError("The target has no valid pixel: every value is missing.")
         self._guide, self.alignment = guide, None
-        if guide and self._passes[0].network.interpolation is None:
+        if guide and network.interpolation is None:
             self._guide, self.alignment = register(
                 self._survey, guide, self.grid, settings, georeferenced=output is not None
             )
@@ -132,7 +142,7 @@ class Restoration:
             if field == "values":
                 values += mean.astype(dtype)
                 values.clip(*self._bounds.astype(dtype), out=values)
-            if self._survey.holes and not settings.fill_holes and self._confidence is None:
+            if self._survey.holes and not self._fills:
                 part = self.grid.window(window)
                 under = self._target.part(grid.padded(grid.centred_in(part), 1))
                 values[np.isnan(under.whole())[part.nearest_in(under.grid)]] = np.nan
@@ -213,9 +223,9 @@ class Restoration:
         held = target.grid.whole if survey.sample.shape[:2] == target.grid.shape else self._excerpt
         scene = model.scene(declared._replace(target=target.read(held)))
         guide = self._guide if guided else None
-        return Problem(
-            target, guide, target._replace(read=weights) if weighted else None, declared, scene
-        )
+        known = target._replace(read=weights) if weighted else None
+        problem = Problem(target, guide, known, declared, scene)
+        return (problem.with_guided_fill() if self._fills else problem).reduced(self._samples)
 
     def _gathered(self, blocks: Iterator[tuple[Window, Pixels]]) -> np.ndarray:
         return self._shaped(gather(blocks, (*self.shape, self._target.bands)))

@@ -30,7 +30,7 @@ ALIGN_MODES = ("auto", "metadata", "none")
 ESTIMATED = ("auto", "tof")
 MAX_KERNEL_SIDE = 129
 
-Noise = float | Sequence[float] | Literal["auto"] | None
+Noise = float | Sequence[float] | np.ndarray | Literal["auto"] | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,8 +67,8 @@ class Settings:
     shift: tuple[float, float] | None = None
     """Where the target's centre lies from the guide's, in the guide's pixels: right, then down."""
     motion: Motion | None = None
-    """An earlier result's `alignment.motion`, to use as it is on a fixed rig. One from `load_motion`
-    brings the sensor that was saved with it."""
+    """An earlier result's `alignment.motion`, to use as it is on a fixed rig. One from
+    `load_motion` brings the sensor that was saved with it."""
     fill_holes: bool = False
     """Whether missing pixels are restored instead of staying NaN."""
     tile: int = MAX_TILE
@@ -105,8 +105,8 @@ class Settings:
             raise InputError(f"noise must be a number of 0 or more, or 'auto', not {self.noise!r}.")
         if not (self.blur is None or _within(self.blur, 0, MAX_BLUR, 1) or _is_kernel(self.blur)):
             raise InputError(
-                f"blur must be a width from 0 to {MAX_BLUR:g} target pixels, one for each band, or a "
-                f"2-D kernel with a positive sum and odd sides of up to {MAX_KERNEL_SIDE}."
+                f"blur must be a width from 0 to {MAX_BLUR:g} target pixels, one for each band, "
+                f"or a 2-D kernel with a positive sum and odd sides of up to {MAX_KERNEL_SIDE}."
             )
         if self.bounds is not None and not _ordered(self.bounds):
             raise InputError(f"bounds must be (low, high), in that order, not {self.bounds!r}.")
@@ -136,11 +136,12 @@ class Settings:
         rig = (
             self.motion.sensor.blur if isinstance(self.motion, Rig) and self.motion.sensor else None
         )
-        for name, value in {
+        by_band: dict[str, Any] = {
             "blur": self.blur,
             "noise": self.noise,
             "The saved sensor": rig,
-        }.items():
+        }
+        for name, value in by_band.items():
             if np.ndim(value) == 1 and np.size(value) not in (1, target.bands):
                 raise InputError(f"{name} has {np.size(value)} values, for {target.bands} band(s).")
         ratio = output.shape[0] / target.grid.shape[0]

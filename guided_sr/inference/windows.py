@@ -10,9 +10,9 @@ import numpy as np
 from guided_sr._xla.blocking import Cut, cover
 from guided_sr.inference import regridding
 from guided_sr.inference.image import Image, Pixels, relative
-from guided_sr.models.model import Model, Scene
+from guided_sr.inference.problem import Problem
+from guided_sr.models.model import Model
 from guided_sr.sensor.grid import Grid, Window
-from guided_sr.sensor.observation import Observation
 
 MAX_TILE = 896
 """The longest side of a window in output pixels, unless a model's halo needs more."""
@@ -42,17 +42,6 @@ class Tiling(NamedTuple):
             stride = math.ceil((size - 2 * halo) / count)
             length = min(stride + -stride % _STRIDE_STEP + 2 * halo, size)
         return cover(size, length, halo, step)
-
-
-class Problem(NamedTuple):
-    """An `Observation` whose images are read by window. The target is standardised and filled."""
-
-    target: Image
-    guide: Image | None
-    weights: Image | None
-    declared: Observation
-    """The sensor and the bounds, with no images."""
-    scene: Scene
 
 
 def restore_windows(

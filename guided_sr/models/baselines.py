@@ -72,7 +72,7 @@ class Regression(Baseline):
     ) -> Array:
         fit = regression.fit(target, guide, degradation)
         result = consistency.interpolate(target, degradation) + fit.detail
-        # Where the target's detail is near its noise and unlike the guide's, neither is worth keeping.
+        # Detail that is near the noise, and unlike the guide's, is not worth keeping.
         unexplained = blur(fit.residual**2, _WINDOW_SIGMA) / fit.power
         noisy = jnp.minimum(_NOISE_WEIGHT * noise**2 / fit.power, 1)
         share = degradation.enlarge(jnp.minimum(_NOISE_WEIGHT * unexplained * noisy, 1), "linear")

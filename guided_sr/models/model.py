@@ -174,7 +174,7 @@ def _restore_band(
 ) -> tuple[Any, PyTree]:
     """Return the estimate and perhaps its uncertainty, and the network's scene variables."""
     # To any other network, a filled hole is a measurement like the rest.
-    weights = {"weights": band.weights} if network.models_sensor else {}
+    weights: dict[str, Any] = {"weights": band.weights} if network.models_sensor else {}
     inputs = band.target, studied, degradation, band.noise
     variables = {"params": params, SCENE: band.variables}
     output, state = network.apply(variables, *inputs, **weights, mutable=SCENE)

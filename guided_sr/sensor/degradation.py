@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, field, replace
 from functools import partial, reduce
-from typing import Any
+from numbers import Real
+from typing import Any, TypeAlias
 
 import jax
 import jax.numpy as jnp
@@ -20,8 +21,8 @@ MAX_BLUR = 3.0
 TOF_BLUR = 0.5
 """What a model is told of a time-of-flight sensor, whose true blur varies."""
 
-Parameter = Float[Any, "..."] | None
-"""A number, or an array that broadcasts against `(*batch, bands)`. It may be traced."""
+Parameter: TypeAlias = Any
+"""None, a number, or an array that broadcasts against `(*batch, bands)`. It may be traced."""
 
 _STATIC = {"static": True}
 
@@ -139,10 +140,12 @@ class Degradation:
         """Sparse for plain numbers. Otherwise dense, with the parameters' axes in front."""
         blur, aliasing = (0.0 if part is None else part for part in (self.blur, self.aliasing))
         own = sampling(axis)
-        if np.isscalar(blur) and np.isscalar(aliasing):
+        if isinstance(blur, Real) and isinstance(aliasing, Real):
             if aliasing:
                 own = own + aliasing * (sampling(axis._replace(kind="bilinear")) - own)
-            return own @ psf.gaussian_on_host(axis.pixels, blur * axis.ratio) if blur else own
+            return (
+                own @ psf.gaussian_on_host(axis.pixels, float(blur) * axis.ratio) if blur else own
+            )
         spread = psf.gaussian(axis.pixels, jnp.asarray(blur) * axis.ratio)[..., None]
         matrix = separable(spread, own, None)[..., 0]
         if self.aliasing is None:

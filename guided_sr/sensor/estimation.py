@@ -47,7 +47,8 @@ class Sensor(NamedTuple):
             return " to ".join(dict.fromkeys(format(x, form) for x in (values.min(), values.max())))
 
         aliasing = f", aliasing {span(self.aliasing, '.1f')}" * bool(self.aliasing.any())
-        return f"blur {span(self.blur, '.2f')} px{aliasing}, noise {span(self.noise, '.2g')} {unit}".strip()
+        noise = f"{span(self.noise, '.2g')} {unit}".strip()
+        return f"blur {span(self.blur, '.2f')} px{aliasing}, noise {noise}"
 
 
 @one_blas_thread()
@@ -70,7 +71,8 @@ def estimate_sensor(
             curve = _smooth_curve(fits.log_share[index])
             log_posterior -= np.interp(curve.min(), _LOG_SHARES, _GUIDE_WEIGHTS) * curve
             noise = min(noise, fits.noise[index].min())
-        level = _LEVELS[np.searchsorted(np.cumsum(special.softmax(log_posterior)), _QUANTILE)]
+        cumulative = np.cumsum(special.softmax(log_posterior))
+        level = float(_LEVELS[np.searchsorted(cumulative, _QUANTILE)])
         level = level if abs(level) > _NEGLIGIBLE_BLUR else 0.0
         sensor.blur[index], sensor.noise[index] = max(level, 0), noise
         sensor.aliasing[index] = np.clip(level / _POINT_SAMPLING, 0, 1) if level < 0 else 0

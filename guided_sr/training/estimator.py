@@ -8,6 +8,7 @@ It takes about 5 minutes on one CPU core.
 import argparse
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -69,7 +70,7 @@ def example(pair: Pair, rng: np.random.Generator) -> Example | None:
         target += optics.on_host(spot) * np.ptp(truth) * rng.uniform(1, 8)
     if (patches := blind.sample_patches(target[..., 0])) is None:
         return None
-    softness = optics.blur + blind.LEVELS[0] * optics.aliasing  # type: ignore[operator]
+    softness = optics.blur + blind.LEVELS[0] * optics.aliasing
     return patches, softness, np.log(np.hypot(noise / blind.value_range(target), blind.MIN_NOISE))
 
 
@@ -82,7 +83,7 @@ def examples(root: Path, split: str, count: int) -> list[np.ndarray]:
     return [np.array(part, np.float32) for part in zip(*filter(None, drawn), strict=True)]
 
 
-def loss(params: PyTree, patches: Array, level: Array, log_noise: Array) -> Array:
+def loss(params: PyTree, patches: Any, level: Any, log_noise: Any) -> Array:
     logits, predicted = blind.predict(params, patches)
     spacing = blind.LEVELS[1] - blind.LEVELS[0]
     labels = jnp.maximum(
@@ -93,7 +94,8 @@ def loss(params: PyTree, patches: Array, level: Array, log_noise: Array) -> Arra
 
 
 def fit(data: Sequence[np.ndarray], steps: int) -> dict[str, np.ndarray]:
-    rng, params = np.random.default_rng(0), {}
+    rng = np.random.default_rng(0)
+    params: PyTree = {}
     for name, (inputs, outputs) in blind.layer_sizes().items():
         params[f"{name}/kernel"] = np.float32(rng.normal(0, inputs**-0.5, (inputs, outputs)))
         params[f"{name}/bias"] = np.zeros(outputs, np.float32)

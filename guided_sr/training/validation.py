@@ -83,10 +83,7 @@ def _cases(
         truth, guide = pair.in_unit_range(crop.target[..., [band]]), colour.rgb(crop.guide)
         observation = Observation(degradation.on_host(truth), guide, degradation)
         if real:
-            seen, _ = measured.observe(pair, scale)
-            target = seen.target[top : top + size[0], left : left + size[1], [band]]
-            observation = Observation(
-                target, guide, seen.degradation.band(band, bands), noise=seen.noise[band]
-            )
+            window = np.s_[top : top + size[0], left : left + size[1]]
+            observation, _ = measured.patch(pair, scale, band, window)
         cases.append((Pair(pair.name, truth, guide, peak=1.0), observation))
     return cases
