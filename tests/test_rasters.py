@@ -273,6 +273,11 @@ def test_real_zeros_and_extremes_are_left_alone(values, tmp_path):
     np.testing.assert_allclose(result.values, values[..., 0], rtol=1e-5, atol=1e-4)
 
 
+def test_the_black_of_real_pictures_is_not_taken_for_fill(data):
+    for path in [*data.glob("ulb17/test/target/*"), data / "cave_cubes/sponges.mat"]:
+        assert np.isfinite(reading.read_target(path).values).all()
+
+
 def test_windows_follow_what_was_decided_for_the_whole_file(tmp_path, monkeypatch):
     monkeypatch.setattr("guided_sr.io.gdal._CHUNK_VALUES", 512)
     values = field(bands=4).astype(np.float32)

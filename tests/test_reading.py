@@ -93,7 +93,7 @@ def table(values, spelling="nan"):
 @pytest.mark.parametrize("spelling", ["", "NA"])
 @pytest.mark.parametrize("edge", [np.s_[0], np.s_[-1], np.s_[:, 0], np.s_[:, -1]])
 def test_a_text_grids_missing_edge_keeps_its_place(edge, spelling, tmp_path, rng):
-    values = rng.normal(size=(5, 6))
+    values = rng.normal(size=(5, 3))
     values[edge] = np.nan
     if edge == np.s_[:, -1] and not spelling:
         with pytest.raises(InputError, match="ends in a separator"):

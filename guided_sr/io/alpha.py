@@ -11,12 +11,19 @@ def opaque_level(chunks: Iterable[np.ndarray], dtype: np.dtype) -> float | None:
     GDAL and tifffile tag the last of any four bands as alpha unless they are told otherwise. A real
     one is opaque or transparent, apart from a feathered edge.
     """
-    levels = [255, 4095, 32767, 65535, np.iinfo(dtype).max if dtype.kind in "iu" else 1]
+    levels: list[float] = [
+        255,
+        4095,
+        32767,
+        65535,
+        np.iinfo(dtype).max if dtype.kind in "iu" else 1,
+    ]
     counts, peak, zeros, size = np.zeros(len(levels), int), 0.0, 0, 0
     for chunk in chunks:
         counts += [np.count_nonzero(chunk == level) for level in levels]
         peak = max(peak, float(np.fmax.reduce(chunk, axis=None, initial=0)))
-        zeros, size = zeros + np.count_nonzero((chunk == 0) | np.isnan(chunk)), size + chunk.size
+        zeros += int(np.count_nonzero(~(chunk > 0)))
+        size += chunk.size
     if peak not in levels:
         return None
     opaque = counts[levels.index(peak)]

@@ -28,7 +28,6 @@ def find(header: Raster, chunks: Chunks, *, strict: bool) -> Fills:
     if not strict and header.dtype in (np.uint8, np.uint16):  # Photos, which hold no such codes.
         return ()
     ranges = [_Range() for _ in range(header.values.shape[-1])]
-    kelvin = header.unit.lower() in ("k", "kelvin")
     for chunk in chunks():
         for band, found in enumerate(ranges):
             found.add(chunk[..., band])
@@ -39,7 +38,7 @@ def find(header: Raster, chunks: Chunks, *, strict: bool) -> Fills:
             values = chunk[..., band]
             each.add(np.where(np.isin(values, fills[band]) | np.isinf(values), np.nan, values))
     for band, each in zeros.items():
-        fills[band] += [0.0] * each.are_fill(ranges[band], kelvin)
+        fills[band] += [0.0] * each.are_fill(ranges[band], header)
     return tuple(map(tuple, fills))
 
 
@@ -71,7 +70,9 @@ class _Range:
     def add(self, values: np.ndarray) -> None:
         values = values[np.isfinite(values)]
         codes = np.array([*_CODES, *_NINES, *_CEILINGS], values.dtype)
-        suspect = np.isin(values, codes) | (np.abs(values) >= values.dtype.type(_HUGE))
+        suspect = np.abs(values) >= np.abs(codes).min()
+        large = values[suspect]
+        suspect[suspect] = np.isin(large, codes) | (np.abs(large) >= values.dtype.type(_HUGE))
         distinct, counts = np.unique(values[suspect], return_counts=True)
         if len(distinct) > _LEVELS:  # Measurements in a unit that makes them huge.
             suspect[:], distinct = False, distinct[:0]
@@ -80,7 +81,7 @@ class _Range:
         others = values[~suspect & (values != 0)]
         self.low = min(self.low, float(others.min(initial=np.inf)))
         self.high = max(self.high, float(others.max(initial=-np.inf)))
-        self.zeros += np.count_nonzero(values == 0)
+        self.zeros += int(np.count_nonzero(values == 0))
         self.size += values.size
 
     def fills(self, strict: bool) -> list[float]:
@@ -124,7 +125,7 @@ class _Zeros:
                 chosen = difference[(zeros == count) & ~np.isnan(difference)]
                 total += chosen.sum(dtype=float), chosen.size
 
-    def are_fill(self, band: _Range, kelvin: bool) -> bool:
+    def are_fill(self, band: _Range, header: Raster) -> bool:
         """Real zeros, as of rain or shadow, have neighbours in value and no abrupt edge."""
         gap, spread, varied = self.smallest[0], band.high - band.low, len(self.smallest) == _LEVELS
         if len(self.smallest) == 1 and gap in (1, 255):  # A mask.
@@ -132,7 +133,10 @@ class _Zeros:
         spacing = np.ptp(self.smallest) / max(len(self.smallest) - 1, 1)
         jump, step = (total / max(count, 1) for total, count in (self.jumps, self.steps))
         apart = gap > max(spread / 20, 8 * spacing)
-        abrupt = varied and jump > max(spread / 10, 8 * spacing, 8 * step)
+        abrupt = varied and jump > max(spread / 5, 8 * spacing, 8 * step)
+        if header.dtype == np.uint8:  # It is stretched or clipped, so a few black pixels are usual.
+            apart, abrupt = apart and gap > spread / 2, abrupt and band.zeros > 0.02 * band.size
+        kelvin = header.unit.lower() in ("k", "kelvin")
         # A dead pixel has four neighbours that work.
         scattered = self.jumps[1] >= 3 * band.zeros and band.zeros < 0.05 * band.size
         if apart and (kelvin or (varied and scattered and gap > spread)):

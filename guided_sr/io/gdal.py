@@ -131,7 +131,8 @@ class Source:
         """Go through a large file only once for each question, however often it is opened."""
         if math.prod(self.shape) * self._file.count < _CHUNK_VALUES // 16:
             return answer()
-        key = question, *((name, datasets.identity(Path(name))) for name in self._file.files)
+        parts = filter(Path.is_file, map(Path, self._file.files))
+        key = question, *((part, datasets.identity(part)) for part in parts)
         if key not in _facts:
             _facts[key] = answer()
         return _facts[key]

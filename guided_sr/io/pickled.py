@@ -49,7 +49,7 @@ def _from_buffer(data: Any, dtype: _Dtype, shape: tuple, order: Any, axes: Any =
     if not re.fullmatch(r"[biuf][1248]", dtype.code):
         raise ValueError(f"it holds {dtype.code!r}; only arrays of numbers are allowed")
     data = data.encode("latin1") if isinstance(data, str) else data  # As Python 2 wrote it.
-    values, array = np.frombuffer(data, np.dtype(dtype.code).newbyteorder(dtype.order)), _Array()  # type: ignore[call-overload]
+    values, array = np.frombuffer(data, dtype.order + dtype.code), _Array()
     array.value = (
         values.reshape(shape).transpose(axes) if axes else values.reshape(shape, order=order)
     )

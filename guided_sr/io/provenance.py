@@ -7,6 +7,7 @@ import struct
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from functools import cache
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -93,11 +94,24 @@ def write_beside(path: Path, record: Record) -> None:
 
 
 def _model(model: Any) -> tuple[str, str | None]:
+    if isinstance(model, Model):
+        return type(model.network).__name__, weights.fingerprint([model.params])
     if isinstance(model, str) and model in registry.NETWORKS:
-        shipped = sorted(weights.SHIPPED.glob(f"{model}_x*"))
-        return model, _digest("".join(map(_of_file, shipped)).encode()) if shipped else None
-    loaded = model if isinstance(model, Model) else weights.load_model(model)
-    return type(loaded.network).__name__, weights.fingerprint([loaded.params])
+        return model, _of_shipped(model)
+    path = Path(model, weights.WORKDIR_FILE) if Path(model).is_dir() else Path(model)
+    return _of_weight_file(Path(model), datasets.identity(path) if path.is_file() else None)
+
+
+@cache
+def _of_shipped(name: str) -> str | None:
+    """A name stands for its weights at every scale."""
+    shipped = sorted(weights.SHIPPED.glob(f"{name}_x*"))
+    return _digest("".join(map(_of_file, shipped)).encode()) if shipped else None
+
+
+@cache
+def _of_weight_file(path: Path, _identity: object) -> tuple[str, str | None]:
+    return _model(weights.load_model(path))
 
 
 def _is_path(value: Any) -> bool:

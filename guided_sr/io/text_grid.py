@@ -96,7 +96,7 @@ def _values(above: list[Row], body: list[Row], below: list[Row]) -> np.ndarray:
             "values. Remove it, or write nan there"
         )
     values = values[header:, index : width if names == width else used]
-    if header or index:  # The grid's own rows would be numbered.
+    if header or index or len(rows) == len(body):  # With an index, a row of the grid has a number.
         return values
     edges = (body[: filled[0]], above[-1:]), (body[filled[-1] + 1 :], below[:1])
     for empty, text in edges:
@@ -133,13 +133,9 @@ def _indices(rows: list[Row], values: np.ndarray) -> tuple[int, int]:
             raise InputError("its first column names several frames. Save each in its own file")
         return int(_counts_up(top[1:]) and not _is_ramp(values[:, 1:])), 1
     if not corner or rows[0].words[:1] == [0]:
-        if (
-            _step(top[1:])
-            and (_step(side[1:]) or np.isnan(side).all())
-            and not _is_ramp(values[:, 1:])
-        ):
-            return 1, 1
-        if _counts_up(top[1:]) and _counts_up(side[1:]):
+        counting = _counts_up(top[1:]) and (_counts_up(side[1:]) or np.isnan(side).all())
+        whole = all(_is_even(line) and not (line % 1).any() for line in (top[1:], side[1:]))
+        if counting or (whole and not _is_ramp(values[:, 1:])):
             return 1, 1
         doubtful = _is_even(top[1:]) or _is_even(side[1:])
         doubtful = doubtful or (
@@ -156,7 +152,7 @@ def _indices(rows: list[Row], values: np.ndarray) -> tuple[int, int]:
     if doubtful:
         raise InputError(
             f"line {rows[0].number} starts a row or column that counts up, which may be an index "
-            "or data. Remove the index, or give both indices and leave their corner cell empty"
+            "or data. Remove the index, or number both from 0 and leave their corner cell empty"
         )
     return int(found[0]), int(found[1])
 
