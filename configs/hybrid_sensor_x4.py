@@ -2,7 +2,7 @@
 
     python train.py --config configs/hybrid_sensor_x4.py --config.data.root=DATA
 
-It takes about 30 minutes on one CPU core.
+It takes about 25 minutes on one CPU core.
 """
 
 from ml_collections import ConfigDict
@@ -18,8 +18,8 @@ def get_config() -> ConfigDict:
     config.model.update(sensor_inputs=True, target_blocks=4)
     config.init_from = "runs/hybrid_ideal_x4"
     config.seed = 2
-    config.steps = 20000
-    config.optimizer.update(learning_rate=1.2e-3, schedule="constant", warmup=0.01)
+    config.steps = 16762
+    config.optimizer.update(learning_rate=1.2e-3, schedule="constant", warmup=0.012)
     config.data.degradation = "area,area,area,bicubic"
 
     sources = config.data.sources

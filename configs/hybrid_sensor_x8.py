@@ -2,7 +2,7 @@
 
     python train.py --config configs/hybrid_sensor_x8.py --config.data.root=DATA
 
-Train hybrid_ideal_x8 first. It takes about 30 minutes on one CPU core.
+Train hybrid_ideal_x8 first. It takes about 25 minutes on one CPU core.
 """
 
 from ml_collections import ConfigDict
@@ -16,7 +16,7 @@ def get_config() -> ConfigDict:
     config.init_from = "runs/hybrid_ideal_x8"
     config.data.patch_size = 160
     config.batch_size = 4
-    config.steps = 14000
+    config.steps = 9638
     config.data.degradation = "area,area,bicubic"
 
     sources = config.data.sources

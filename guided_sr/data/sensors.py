@@ -9,6 +9,9 @@ from guided_sr.data import shapes
 from guided_sr.sensor.degradation import TOF_BLUR, Degradation
 from guided_sr.sensor.observation import Observation
 
+_DEFOCUS = (0.5, 0.9), (1.1, 1.6)
+_GLOW = (0.6, 0.85), (1.5, 2.2)
+
 
 def draw_optics(scale: int, rng: np.random.Generator, max_blur: float = 1.4) -> Degradation:
     """Return a sensor that is blurred, ideal or aliased."""
@@ -43,32 +46,25 @@ def add_noise(
     return noisy, level
 
 
-def regridded(
-    truth: np.ndarray, optics: Degradation, rng: np.random.Generator
-) -> tuple[np.ndarray, float]:
-    """Measure on an oblique grid and take the nearest sample, as gridded satellite products do.
-
-    The error that this adds counts as noise, and its level is returned too.
-    """
-    scale, clean = optics.scale, optics.on_host(truth)
-    sigma = scale * np.hypot(optics.blur, 12**-0.5)
-    angle, pitch = rng.uniform(-0.8, 0.8), scale * rng.uniform(0.9, 1.5, (2, 1))
-    steps = pitch * [[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]
-    centres = (np.indices(clean.shape[:2]).reshape(2, -1) + 0.5) * scale - 0.5
-    nearest = steps @ np.rint(np.linalg.solve(steps, centres))
-    seen = ndimage.gaussian_filter(truth[..., 0], sigma, truncate=3)
-    target = ndimage.map_coordinates(seen, nearest, order=1, mode="reflect").reshape(clean.shape)
-    return target, float(np.nanstd(target - clean))
-
-
 def measure(
     truth: np.ndarray, optics: Degradation, level: float, rng: np.random.Generator
 ) -> tuple[np.ndarray, float]:
-    """Return a measurement with noise of about that level, and the level that it has."""
-    gridded = optics.blur > 0.3 and rng.random() < 0.06
-    target, jitter = regridded(truth, optics, rng) if gridded else (optics.on_host(truth), 0.0)
-    target, noise = add_noise(target, level, rng) if level else (target, 0.0)
-    return target, float(np.hypot(noise, jitter))
+    """Return a measurement with noise of about that level, and the level that it has.
+
+    Some are not quite the Gaussian that is declared for them, as no real sensor is.
+    """
+    target, draw = optics.on_host(truth), rng.random() if optics.blur > 0.2 else 1
+    if draw < 0.15:  # The focus varies over the image.
+        near, far = (replace(optics, blur=optics.blur * rng.uniform(*x)) for x in _DEFOCUS)
+        share = shapes.clouds(rng, target.shape[:2], rng.uniform(2, 6))[..., None].clip(-1, 1)
+        target = (1 + share) / 2 * near.on_host(truth) + (1 - share) / 2 * far.on_host(truth)
+    elif draw < 0.25:  # A sharp core within a wide glow.
+        core, glow = (replace(optics, blur=optics.blur * rng.uniform(*x)) for x in _GLOW)
+        target = 0.7 * core.on_host(truth) + 0.3 * glow.on_host(truth)
+    elif draw < 0.31:  # The camera has sharpened a softer image.
+        target = replace(optics, blur=np.hypot(optics.blur, 0.45)).on_host(truth)
+        target += rng.uniform(0.3, 0.6) * (target - ndimage.gaussian_filter(target, (0.8, 0.8, 0)))
+    return add_noise(target, level, rng) if level else (target, 0.0)
 
 
 def real_sensor(
@@ -80,7 +76,7 @@ def real_sensor(
     target, noise = measure(truth, optics, level, rng)
     noise = max(noise, 1e-4)
     if rng.random() < 0.55:
-        error, aliasing = rng.laplace(0, 0.06), optics.aliasing or 0.0
+        error, aliasing = rng.laplace(0, 0.05), optics.aliasing or 0.0
         if aliasing:
             optics = replace(optics, aliasing=np.clip(aliasing + 3 * error, 0, 1))
         else:
@@ -93,13 +89,13 @@ def time_of_flight(truth: np.ndarray, scale: int, rng: np.random.Generator) -> O
     """Measure depth whose outlines are ragged, swollen and out of place."""
     depth, size = truth[..., 0], truth.shape[:2]
     swell = ndimage.maximum_filter if rng.random() < 0.5 else ndimage.minimum_filter
-    depth = swell(depth, 2 * int(rng.uniform(0, 0.8) ** 2 * scale + 0.5) + 1)
+    depth = swell(depth, 2 * int(rng.uniform(0, 1) ** 2 * scale + 0.5) + 1)
 
     def shifts() -> np.ndarray:
-        coarse = shapes.clouds(rng, (size[0] // 4, size[1] // 4), rng.uniform(0.15, 0.6) * scale)
+        coarse = shapes.clouds(rng, (size[0] // 4, size[1] // 4), rng.uniform(0.15, 0.9) * scale)
         return ndimage.zoom(coarse, np.divide(size, coarse.shape), order=1) + rng.normal()
 
-    positions = np.indices(size) + rng.uniform(0.05, 0.45) * scale * np.stack([shifts(), shifts()])
+    positions = np.indices(size) + rng.uniform(0.05, 0.7) * scale * np.stack([shifts(), shifts()])
     depth = ndimage.map_coordinates(depth, positions, order=1, mode="reflect")
     target = Degradation("area", scale, rng.uniform(0, 0.6)).on_host(depth[..., None])
     target, noise = add_noise(target, 0.006 * 0.05 ** rng.random(), rng)

@@ -44,23 +44,25 @@ def data_step(
     window = (blur_matrix(size, _RESIDUAL_SIGMA) for size in target.shape[-3:-1])
     local = xp.sqrt(_separable(residual**2, *window) + 1e-20)
     residual *= xp.maximum(1 - _TOLERANCE * noise / local, 0)
-    return estimate + interpolate(deconvolve(residual, degradation, noise), degradation)
+    return estimate + interpolate(
+        deconvolve(residual, degradation, ridge(degradation, noise)), degradation
+    )
 
 
 def ridge(degradation: Degradation, noise: Any) -> Any:
     """From 0 to 1. Where there is noise, a wide PSF is not known exactly either."""
-    level = 4 * noise + 0.1 * _parameter(degradation.blur) ** 2 * (noise > 0)
+    level = 4 * noise + _parameter(degradation.blur) ** 2 * (noise > 0)
     return level / (1 + level) + _MIN_RIDGE
 
 
-def deconvolve(target: Target, degradation: Degradation, noise: Any) -> Target:
-    """Solve the module's equation for `c`, given its right side.
+def deconvolve(target: Target, degradation: Degradation, share: Any) -> Target:
+    """Solve the module's equation for `c`, given its right side and its ridge, `share`.
 
     With mirrored borders the DCT diagonalises it, exactly so for a Gaussian at a whole ratio.
     """
     if not degradation.spreads:
         return target
-    share, axes = ridge(degradation, noise), degradation.axes(target.shape[-3:-1])
+    axes = degradation.axes(target.shape[-3:-1])
 
     def transfer(blur: Any) -> Any:
         down, across = (_transfer(axis, blur, _parameter(degradation.aliasing)) for axis in axes)

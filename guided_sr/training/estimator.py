@@ -16,6 +16,7 @@ import numpy as np
 import optax
 import safetensors.numpy
 from jaxtyping import Array, PyTree
+from scipy import ndimage
 
 from guided_sr import colour
 from guided_sr._support.outputs import replacing
@@ -24,6 +25,7 @@ from guided_sr.data.dataset import Dataset
 from guided_sr.data.pair import Pair
 from guided_sr.resample import resize_on_host
 from guided_sr.sensor import blind
+from guided_sr.sensor.degradation import Degradation
 
 # Each source's dataset, folder, subset and share.
 _SOURCES = (
@@ -44,7 +46,7 @@ Example = tuple[np.ndarray, float, float]
 """Patches, their place on `blind.LEVELS`, and the logarithm of their noise."""
 
 
-def example(pair: Pair, rng: np.random.Generator) -> Example | None:
+def example(pair: Pair, rng: np.random.Generator, *, ragged: bool) -> Example | None:
     """Measure a random part of a pair's target, or of a colour of its photo, by a random sensor."""
     image = pair.guide ** rng.uniform(1, colour.GAMMA) if rng.random() < 0.2 else pair.target
     sides = np.array(image.shape[:2])
@@ -62,6 +64,13 @@ def example(pair: Pair, rng: np.random.Generator) -> Example | None:
     optics = sensors.draw_optics(scale, rng, max_blur=1.7)
     level = np.ptp(truth) * 0.08 * 0.01 ** rng.random() * (rng.random() < 0.8)
     target, noise = sensors.measure(truth, optics, level, rng)
+    if ragged:  # Deblurring would only sharpen edges that are in the wrong place.
+        depth = sensors.time_of_flight(truth, scale, rng)
+        target = ndimage.gaussian_filter(depth.target, (*rng.uniform(0, 0.9, 1).repeat(2), 0))
+        optics, noise = (
+            Degradation("area", scale, 0.0, 0.0),
+            float(np.std(depth.target - target)) / 4,
+        )
     if rng.random() < 0.08:
         target = np.minimum(target, np.quantile(target, rng.uniform(0.7, 1)))
     if rng.random() < 0.1:  # A hot spot sets the range of many thermal images.
@@ -78,8 +87,13 @@ def examples(root: Path, split: str, count: int) -> list[np.ndarray]:
     """Draw examples, and stack each of their parts."""
     rng, shares = np.random.default_rng(0), np.array([source[-1] for source in _SOURCES])
     datasets = [Dataset(name, root / path, split, subset) for name, path, subset, _ in _SOURCES]
-    chosen = (datasets[index] for index in rng.choice(len(shares), count, p=shares / shares.sum()))
-    drawn = (example(dataset[int(rng.integers(len(dataset)))], rng) for dataset in chosen)
+
+    def draw(index: int) -> Example | None:
+        pair = datasets[index][int(rng.integers(len(datasets[index])))]
+        depth = bool({"middlebury", "nyu8", "depth"} & {*_SOURCES[index]})
+        return example(pair, rng, ragged=depth and rng.random() < 0.2)
+
+    drawn = map(draw, rng.choice(len(shares), count, p=shares / shares.sum()))
     return [np.array(part, np.float32) for part in zip(*filter(None, drawn), strict=True)]
 
 
@@ -118,8 +132,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path, help="the folder that docs/data.md describes")
     parser.add_argument("output", type=Path)
-    parser.add_argument("--examples", type=int, default=30_000)
-    parser.add_argument("--steps", type=int, default=12_000)
+    parser.add_argument("--examples", type=int, default=24_000)
+    parser.add_argument("--steps", type=int, default=10_000)
     options = parser.parse_args()
     params = fit(examples(options.data, "train", options.examples), options.steps)
     with replacing(options.output) as temporary:

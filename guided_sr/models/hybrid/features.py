@@ -17,7 +17,7 @@ WINDOW_SIGMA = 1.5
 WIDE_SIGMA = 3.0
 
 _MIN_RESIDUAL_SCALE = 0.1  # Of the local deviation, so that a perfect fit can be corrected too.
-_DEBLURRING_NOISE = 0.02
+_MIN_RIDGE = 0.08
 _TYPICAL_NOISE = 0.05
 
 
@@ -127,7 +127,8 @@ def of_sensor(
     gaussian = Degradation(degradation.kind, degradation.scale, width[:, 0, 0], aliasing[:, 0, 0])
     deblurring = jnp.zeros_like(target)
     if degradation.spreads:
-        deblurring = consistency.deconvolve(target, gaussian, noise + _DEBLURRING_NOISE) - target
+        ridge = 4 * noise + 0.1 * width**2 + _MIN_RIDGE
+        deblurring = consistency.deconvolve(target, gaussian, ridge / (1 + ridge)) - target
     mean, deviation = local_statistics(target, TARGET_FLOOR)
     level = noise / (noise + _TYPICAL_NOISE)
     summary = [2 * width, width**2, aliasing, displacement, 2 * level, width * level]
