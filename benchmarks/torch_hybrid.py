@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch_networks import layer
 
-from guided_sr.sensor.consistency import right_inverse
+from guided_sr.sensor.axis import Axis, right_inverse
 
 
 def mirrored(x: Tensor, margin: int, axis: int) -> Tensor:
@@ -99,12 +99,13 @@ class Hybrid(nn.Module):
         self.exit = layer(leaving["kernel"][..., order], leaving["bias"][order])
         self.evidence, self.shares = layer(**params["evidence"]), layer(**params["shares"])
         self.find, self.pooled = (layer(**params["context"][name]) for name in ("find", "mix"))
-        self.spatial, self.mix = (
+        self.sensor, self.corrections = layer(**params["sensor"]), layer(**params["corrections"])
+        self.spatial, self.mix, self.told = (
             nn.ModuleList(layer(**params[f"block_{index}"][name]) for index in range(8))
-            for name in ("spatial", "mix")
+            for name in ("spatial", "mix", "sensor")
         )
         for name, size in zip(("rows", "columns"), shape, strict=True):
-            matrix = right_inverse("area", size, size // 4).toarray()
+            matrix = right_inverse(Axis("area", size, size // 4)).toarray()
             self.register_buffer(name, torch.tensor(matrix, dtype=torch.float32))
         self.register_buffer("layout", torch.eye(7)[2, :, None, None])
         self.register_buffer("pairs", torch.triu_indices(6, 6))
@@ -120,7 +121,8 @@ class Hybrid(nn.Module):
         for index, (spatial, mix) in enumerate(zip(self.spatial, self.mix, strict=True)):
             if index == 2:
                 x = x + self.pooled(blur(self.find(limited(x)).relu(), 3.0))
-            gate, value = spatial(limited(x)).chunk(2, 1)
+            told = self.told[index](x.new_zeros(1, 6, 1, 1))
+            gate, value = (spatial(limited(x)) + told).chunk(2, 1)
             x = x + mix(gate.relu() * value)
         return x
 
@@ -141,24 +143,27 @@ class Hybrid(nn.Module):
         detail, residual = total(up(fit) * details), t - total(fit * g)
 
         (mean, deviation), (tone, spread) = statistics(target), statistics(reduced[:, :3])
-        misfit = blur(residual**2, 1.5)
-        doubt = (4 * misfit + (0.1 * deviation) ** 2).sqrt()
+        error = blur(residual**2, 1.5)
+        scale = (4 * error + (0.1 * deviation) ** 2).sqrt()
         contrast = (blur(down(total(details[:, :3] ** 2) / 3), 1.5) + spread**2).sqrt()
         own = torch.cat([smooth - up(mean), detail], 1) / up(deviation)
         fine = functional.pixel_unshuffle(torch.cat([own, (guide - up(tone)) / up(contrast)], 1), 4)
-        ratios = [(doubt / deviation).log(), (contrast / spread).log(), (contrast / 2e-3).log() / 4]
+        ratios = [(scale / deviation).log(), (contrast / spread).log(), (contrast / 2e-3).log() / 4]
         layout = self.layout.expand(len(t), 7, *t.shape[2:])
         shared = total(orientation(target, deviation) * orientation(reduced[:, :3], spread))
         evidence = [5 * blur(shared, 1.5), 8 * blur(shared, 3.0)]
         evidence += [(power / deviation**2 + 0.01).log() + 1.5]
         evidence += [(cross / (variances * power).sqrt())[:, 3:], 4 * tone - 1]
-        entering = self.entry(torch.cat([fine, residual / doubt, *ratios, 0 * t, layout], 1))
+        entering = self.entry(torch.cat([fine, residual / scale, *ratios, 0 * t, layout], 1))
+        denoising, nothing = -t, torch.zeros_like(t)
+        maps = [nothing, (target - mean) / deviation, denoising / scale, *[nothing] * 4]
+        entering = entering + self.sensor(torch.cat(maps, 1))
         features = self.trunk(entering + self.evidence(torch.cat(evidence, 1)))
 
-        trust, added, gains = functional.pixel_shuffle(self.exit(features), 4).split([1, 1, 3], 1)
-        borrowed = total(gains * details[:, :3]) / up(contrast)
-        image = smooth + (1 + trust) * detail + up(doubt) * (added + borrowed)
-        confidence = 1 / (misfit + 4e-6)
+        gain, added, gains = functional.pixel_shuffle(self.exit(features), 4).split([1, 1, 3], 1)
+        injected = total(gains * details[:, :3]) / up(contrast)
+        image = smooth + (1 + gain) * detail + up(scale) * (added + injected)
+        confidence = 1 / (error + 4e-6)
         neighbours = blur(confidence * fit, 1.5) / blur(confidence, 1.5)
 
         def blend(shares: Tensor) -> Tensor:
@@ -170,4 +175,6 @@ class Hybrid(nn.Module):
         plain, finest, shift = self.shares(features).split([5, 5, 2], 1)
         image = image + total(up(shift / 4) * torch.cat(differences(detail)[:2], 1))
         image = image + blend(plain) + differences(blend(finest / 4))[2]
+        corrections = torch.cat([scale, nothing, denoising, blur(mean, 1.5) - mean], 1)
+        image = image + self.interpolate(total(self.corrections(features) * corrections))
         return bounded(image + self.interpolate(target - down(image)), target) * unit + offset

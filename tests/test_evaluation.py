@@ -80,7 +80,7 @@ def test_a_perfect_result_still_makes_valid_json(run_eval, pairs_folder):
 
 def test_every_sweep_hurts_a_model_that_leans_on_the_guide(run_eval, tmp_path):
     levels = {"misalignment": "=0,4", "noise": "=0,0.04", "dark_guide": "=1,0.01"}
-    levels |= {"degradation": "=bicubic,gaussian", "no_guide": "=own,none"}
+    levels |= {"blur": "=0,1", "degradation": "=bicubic,gaussian", "no_guide": "=own,none"}
     sweeps = [f"--sweep={name}{levels.get(name, '')}" for name in SWEEPS]
     pictures = "--sweep-plot", tmp_path / "sweeps.png", "--figure", tmp_path / "crops.png"
     document, _ = run_eval("--model", "regression", *sweeps, *pictures)

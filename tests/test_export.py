@@ -20,8 +20,8 @@ def run_file(path, target, guide):
     return jax.export.deserialize(bytearray(path.read_bytes())).call(target, guide)
 
 
-def check(path, name, pair, scale=4, degradation="area", noise=0.0, hole=False):
-    reduction, model = Degradation(degradation, scale), load_model(name, scale)
+def check(path, name, pair, scale=4, degradation="area", blur=None, noise=0.0, hole=False):
+    reduction, model = Degradation(degradation, scale, blur), load_model(name, scale)
     crop = pair.cropped(64, 64, *(side * scale for side in SIZE))
     target, guide = reduction.on_host(crop.target), np.dstack([crop.guide] * 3)[..., :3]
     if hole:
@@ -52,6 +52,17 @@ def test_the_options_and_holes_reach_the_program(command, tmp_path):
     check(path, "hybrid", scenes.draw("thermal", 3), hole=True, **options)
 
 
+def test_a_blurred_sensor_with_several_bands_exports(command, tmp_path):
+    flags = "--size", "16x12", "--bands", 2, "--blur", 0.7, "--noise", 0.05
+    assert command("export", "hybrid", "-o", tmp_path / "m.onnx", *flags)[0] == 0
+    scene, sensor = scenes.draw("thermal", 3).cropped(0, 0, 48, 64), Degradation("area", 4, 0.7)
+    target, model = sensor.on_host(np.dstack([scene.target, -scene.target])), load_model("hybrid")
+    seen = Observation(target, scene.guide, sensor, noise=0.05)
+    expected = jax.jit(model.apply)(model.params, seen).values
+    found = run_file(tmp_path / "m.onnx", target, scene.guide.copy())
+    np.testing.assert_allclose(found, expected, atol=1e-4 * np.ptp(expected))
+
+
 def test_a_model_of_ones_own_may_pool(random):
     def pooled(image):
         return nn.max_pool(jax.lax.optimization_barrier(image), (3, 2))
@@ -66,7 +77,7 @@ def test_the_text_form_holds_plain_convolutions_and_no_paths(command, tmp_path):
         command("export", "lamar", "-o", tmp_path / "m.mlir", "--size", "8x8", "--bands", 2)[0] == 0
     )
     text = (tmp_path / "m.mlir").read_text()
-    assert "tensor<3x3x64x64xf32>) -> tensor<2x16x16x64xf32>" in text
+    assert "tensor<3x3x64x64xf32>) -> tensor<1x16x16x64xf32>" in text
     assert ".py" not in text
 
 

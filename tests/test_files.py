@@ -209,11 +209,16 @@ def test_a_folder_carries_on_past_bad_files_and_skips_finished_ones(pair, comman
 def test_check_reports_errors_in_the_targets_unit(wide, command, tmp_path):
     np.save(tmp_path / "truth.npy", truth := 1000 * wide[2][:128, :128])
     Image.open(wide[1]).crop((55, 55, 183, 183)).save(tmp_path / "photo.png")
-    status, output = command("check", tmp_path / "truth.npy", tmp_path / "photo.png")
+    status, output = command(
+        "check", tmp_path / "truth.npy", tmp_path / "photo.png", "--blur=0.5", "--noise=0"
+    )
+    assert "blur 0.50 px" in output
     bicubic, unguided, guided = (
         float(line.split()[-3]) for line in output.strip().splitlines()[-3:]
     )
-    enlarged = resize_on_host(AREA.on_host(truth[..., None]), (128, 128))[..., 0]
+    enlarged = resize_on_host(Degradation("area", 4, 0.5).on_host(truth[..., None]), (128, 128))[
+        ..., 0
+    ]
     assert (status, bicubic) == (
         0,
         pytest.approx(np.sqrt(np.mean((enlarged - truth) ** 2)), rel=1e-3),
@@ -246,7 +251,7 @@ def test_real_photos_are_aligned_or_rejected(verdict, names, data):
 
 
 @pytest.mark.parametrize("name", ["ax8", "FLIR0812", "FLIR0805"])
-def test_real_results_keep_every_temperature_and_take_nothing_from_a_misleading_photo(
+def test_real_results_keep_the_measurement_and_take_nothing_from_a_misleading_photo(
     name, data, tmp_path
 ):
     path = data / f"camera/flir/{name}.jpg"
@@ -254,5 +259,7 @@ def test_real_results_keep_every_temperature_and_take_nothing_from_a_misleading_
     result.save(tmp_path / "out.tif")
     saved = read_measurement(tmp_path / "out.tif")
     kept = resize_on_host(saved.values, measured.shape[:2], kernel="area")
-    np.testing.assert_allclose(kept, measured, atol=0.002)
+    seen = result.sensor.at(len(saved.values) // len(measured)).on_host(saved.values)
+    assert np.std(seen - measured) < 2 * result.noise[0] + 0.01 * measured.std()
+    assert kept.mean() == pytest.approx(measured.mean(), abs=0.01)
     assert (saved.unit, result.restoration.contribution.any()) == ("°C", name == "ax8")

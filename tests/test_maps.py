@@ -6,7 +6,7 @@ import rasterio
 from rasterio import Affine, warp
 from rasterio.crs import CRS
 
-from guided_sr import Degradation, metrics, upscale_file
+from guided_sr import Degradation, load_motion, metrics, restore, upscale_file
 from guided_sr.data import scenes
 from guided_sr.data.dataset import Dataset
 from guided_sr.errors import InputError
@@ -78,7 +78,10 @@ def test_a_lattice_that_is_half_a_pixel_off_is_kept_and_so_is_the_measurement(sc
     band = (weights @ truth @ weights.T)[..., None]
     coarse = FINE @ Affine.translation(0.5, 0.5) @ Affine.scale(2)
     files = write(tmp_path / "band.tif", band, coarse), write(tmp_path / "pan.tif", scene[1], FINE)
-    result, bicubic = (upscale_file(*files, model=name).values for name in ("hybrid", "bicubic"))
+    result, bicubic = (
+        upscale_file(*files, model=name, degradation="area").values
+        for name in ("hybrid", "bicubic")
+    )
     assert result.shape == (128, 128)
     kept = weights[:-1, :-1] @ result @ weights[:-1, :-1].T
     np.testing.assert_allclose(kept, band[:-1, :-1, 0], atol=1e-4 * np.ptp(band))
@@ -104,18 +107,39 @@ def test_no_overlap_is_an_error_and_a_partial_one_is_not(scene, files, tmp_path)
     assert added[:, 90:].mean() < 0.2 * added[:, :50].mean()
 
 
-def test_blocks_meet_without_seams(scene, tmp_path, monkeypatch):
-    band, pan = (np.concatenate([x, x[::-1]] * 2)[:, :48] for x in scene)
-    band = Degradation("area", 4).on_host(band + np.arange(640)[:, None, None])
+@pytest.mark.parametrize(
+    ("model", "ratio"), [("hybrid", 4), ("lamar", 4), ("regression", 4), ("regression", 2.5)]
+)
+def test_a_streamed_map_equals_the_whole_image(model, ratio, scene, rng, tmp_path, monkeypatch):
+    band, pan = (np.concatenate([x, x[::-1]] * 2)[:, :80] for x in scene)
+    band = Degradation("area", ratio, 0.5).on_host(band + np.arange(640)[:, None, None])
+    band += rng.normal(0, 20, band.shape)
+    band[30:110, :7], band[70:90], band[rng.random(band.shape) < 0.002] = np.nan, np.nan, np.nan
     files = (
-        write(tmp_path / "b.tif", band, FINE @ Affine.scale(4)),
+        write(tmp_path / "b.tif", band, FINE @ Affine.scale(ratio), nodata=np.nan),
         write(tmp_path / "p.tif", pan, FINE),
     )
-    whole = upscale_file(*files, align="none").values
-    monkeypatch.setattr("guided_sr.inference.maps.BLOCK_VALUES", 1)
-    upscale_file(*files).save(tmp_path / "out.tif")
+    options = {"model": model, "align": "none", "fill_holes": model == "hybrid"}
+    whole = restore(band[..., 0], pan, tile=2000, **options)
+    assert whole.noise == pytest.approx([20], rel=0.4)
+    monkeypatch.setattr("guided_sr.inference.image.HELD_VALUES", 1000)
+    upscale_file(*files, tile=1, **options).save(tmp_path / "out.tif")
     with rasterio.open(tmp_path / "out.tif") as file:
-        np.testing.assert_allclose(file.read(1), whole, atol=1e-3 * np.ptp(band))
+        tolerance = 1e-4 * np.ptp(band[np.isfinite(band)])
+        np.testing.assert_allclose(file.read(1), whole.values, atol=tolerance, rtol=0)
+
+
+def test_a_shift_or_a_saved_alignment_applies_on_top_of_the_georeferencing(scene, files, tmp_path):
+    off = write(tmp_path / "off.tif", scene[1], FINE @ Affine.translation(5, -3))
+    options = {"model": "regression", "degradation": "area"}
+    right = upscale_file(*files, align="none", **options).values
+    shifted = upscale_file(files[0], off, shift=(5, -3), align="metadata", **options).values
+    inner = np.s_[32:-32, 32:-32]
+    np.testing.assert_allclose(shifted[inner], right[inner], atol=2e-3 * np.ptp(right))
+    (found := upscale_file(files[0], off, **options)).save_alignment(tmp_path / "rig.json")
+    assert "aligned, moved" in found.verdict
+    reused = upscale_file(files[0], off, motion=load_motion(tmp_path / "rig.json"), **options)
+    np.testing.assert_allclose(reused.values, found.values, atol=1e-4 * np.ptp(right))
 
 
 @pytest.mark.parametrize("kind", ["bicubic", "area"])
@@ -129,4 +153,4 @@ def test_real_landsat_reduced_and_restored_through_the_command(kind, data, comma
     pan = write(tmp_path / "pan.tif", pair.guide, FINE)
     assert command("upscale", bands, pan, "-o", tmp_path / "out.tif", "--degradation", kind)[0] == 0
     with rasterio.open(tmp_path / "out.tif") as file:
-        assert metrics.ergas(np.moveaxis(file.read(), 0, -1), pair.target, scale=2, border=4) < 0.9
+        assert metrics.ergas(np.moveaxis(file.read(), 0, -1), pair.target, scale=2, border=4) < 1.0

@@ -80,7 +80,7 @@ def test_enlarging_puts_samples_back_where_they_were_taken(kind):
 
 @pytest.mark.parametrize(
     ("kind", "scale", "cause"),
-    [("box", 4, "Unknown"), ("area", 0, "whole"), ("pyramid", 3, "halves")],
+    [("box", 4, "Unknown"), ("area", 0, "1 or more"), ("pyramid", 3, "halves")],
 )
 def test_impossible_degradations_are_refused(kind, scale, cause):
     with pytest.raises(InputError, match=cause):

@@ -21,7 +21,9 @@ def test_weights_give_the_output_that_they_gave(model):
     stored = np.load(STORED / "outputs.npz")
     weights = STORED / model if "_" in model else model
     with jax.default_matmul_precision("highest"):
-        result = upscale(stored["target"], stored["guide"], model=weights, align="none")
+        result = upscale(
+            stored["target"], stored["guide"], model=weights, degradation="area", align="none"
+        )
     np.testing.assert_allclose(result[40:72, 40:72], stored[model], atol=1e-3)
 
 

@@ -5,13 +5,12 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from guided_sr import Degradation, mm, upscale
+from guided_sr import Degradation, load_model, mm, upscale
 from guided_sr._xla import blocking
 from guided_sr.data import scenes
-from guided_sr.inference import tiling
 from guided_sr.models.hybrid import Hybrid
 from guided_sr.models.lamar import LaMAR
-from guided_sr.models.model import estimate, initial_params
+from guided_sr.models.model import Model, initial_params
 from guided_sr.sensor.observation import Observation
 
 
@@ -60,7 +59,7 @@ def test_a_model_in_cache(network, random, monkeypatch):
         random(50, 9, 1), np.abs(random(200, 36, 3)) / 4, Degradation("area", 4)
     )
     (tiled,), (whole,) = tiled_and_whole(
-        lambda: estimate(network, params, observation), monkeypatch
+        lambda: Model(network, params).apply(params, observation).values, monkeypatch
     )
     np.testing.assert_allclose(tiled, whole, atol=1e-5 * np.ptp(whole))
 
@@ -83,14 +82,32 @@ def test_a_folder_of_mixed_sizes_with_holes_is_not_compiled_for_each(
         np.save(tmp_path / f"{index}.npy", depth)
     with jax.log_compiles():
         assert command("upscale", tmp_path, "-o", tmp_path / "out", "--model=regression")[0] == 0
-    # The guide's share and a band's: for the first two sizes, and for shared tiles.
-    assert 0 < caplog.text.count("Finished XLA compilation") <= 2 * 3 * jax.device_count()
+    # For the first two sizes, and for shared tiles.
+    assert 0 < caplog.text.count("Finished XLA compilation") <= 3 * jax.device_count()
 
 
-def test_the_guides_share_is_done_once_for_all_bands(rng, monkeypatch):
-    studied, study = [], tiling._study
-    monkeypatch.setattr(tiling, "_study", lambda *inputs: studied.append(1) or study(*inputs))
-    assert (
-        upscale(rng.random((32, 32, 31)), rng.random((128, 128, 3)), align="none").shape[-1] == 31
-    )
-    assert len(studied) == 1
+@pytest.mark.parametrize(("blur", "in_the_loop"), [(0.5, False), (np.linspace(0, 1, 31), True)])
+def test_bands_with_one_sensor_share_the_work_on_the_guide(blur, in_the_loop, rng):
+    images = rng.random((8, 8, 31)), rng.random((32, 32, 3))
+    observation = Observation(*images, Degradation("area", 4, blur))
+    program = jax.make_jaxpr(lambda: load_model("regression").apply({}, observation))()
+    (loop,) = (step for step in program.eqns if step.primitive.name == "scan")
+    assert (" log " in str(loop)) == in_the_loop  # Only the guide is brought to linear light.
+
+
+def test_plain_xla_gives_the_same_with_no_workaround(random, monkeypatch):
+    network = Hybrid(width=32, blocks=1)
+    shapes = jax.eval_shape(lambda: initial_params(network, jax.random.key(0)))
+    model = Model(network, jax.tree.map(lambda leaf: 0.05 * random(*leaf.shape), shapes))
+    seen = Observation(random(9, 9, 1), np.abs(random(36, 36, 3)) / 4, Degradation("area", 4))
+    results = []
+    for plain in ("0", "1"):
+        monkeypatch.setenv("GUIDED_SR_PLAIN_XLA", plain)
+        jax.clear_caches()
+        lowered = jax.jit(lambda seen: model.apply(model.params, seen).values).lower(seen)
+        tuned = plain == "0" and jax.default_backend() == "cpu"
+        assert ("optimization_barrier" in lowered.as_text()) == tuned
+        assert ("tensor<3x3x32x64xf32>) -> tensor<1x9x9x64xf32>" in lowered.as_text()) != tuned
+        results.append(lowered.compile()(seen))
+    jax.clear_caches()
+    np.testing.assert_allclose(*results, atol=1e-4 * np.ptp(results[0]))

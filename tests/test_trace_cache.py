@@ -20,8 +20,8 @@ def afresh(tmp_path, monkeypatch):
 
     def call(network, values):
         traces = []
-        scaled = trace_cache.kept(lambda network, x: traces.append(1) or network.scale * x)
-        return scaled(network, values).tolist(), bool(traces)
+        scaled = trace_cache.jit(lambda network, _, x: traces.append(1) or network.scale * x)
+        return scaled(network, "values", values).tolist(), bool(traces)
 
     yield call
     jax.config.update("jax_compilation_cache_dir", before)

@@ -4,16 +4,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from guided_sr.sensor.noise import estimate_noise
 from scipy import ndimage
 
 from guided_sr import Degradation, Observation, load_model, restore, upscale
 from guided_sr.data import scenes
-from guided_sr.data.dataset import Dataset
 from guided_sr.errors import InputError, WeightsError
-from guided_sr.evaluation.benchmark import evaluate
-from guided_sr.evaluation.cases import Stress
-from guided_sr.evaluation.protocols import named
 from guided_sr.models.network import PRECISIONS
 from guided_sr.resample import resize_on_host
 
@@ -68,15 +63,12 @@ def test_degrading_the_result_gives_back_the_measurement(model, kind, spectral):
 @pytest.mark.parametrize("model", ["hybrid", "mm", "lamar"])
 def test_bfloat16_keeps_the_measurement_and_the_quality(model, thermal):
     target = reduced(thermal[0])
-    full, half = (upscale(target, thermal[1], model=model, precision=p) for p in PRECISIONS)
+    full, half = (
+        upscale(target, thermal[1], model=model, degradation="area", precision=p)
+        for p in PRECISIONS
+    )
     np.testing.assert_allclose(reduced(half), target, atol=1e-4 * np.ptp(target))
     assert 0 < abs(rmse(half, thermal[0]) / rmse(full, thermal[0]) - 1) < 0.02
-
-
-def test_defaults_beat_bicubic_on_real_heat_that_was_not_antialiased(data):
-    dataset, stress = Dataset("pairs", data / "ulb17/test"), Stress("degradation", "bilinear")
-    bicubic, hybrid = evaluate(["bicubic", "hybrid"], dataset, 4, named("sensor"), stress=stress)
-    assert hybrid.mean["psnr"] > bicubic.mean["psnr"]
 
 
 def test_block_edges_do_not_show(thermal):
@@ -109,7 +101,7 @@ def test_a_guide_gives_the_same_in_any_type(spectral):
     target, photo = reduced(spectral[0]), np.rint(255 * spectral[1]).astype(np.uint8)
     photo[0, 0] = 255
     expected = upscale(target, photo)
-    for guide in (photo / 255, photo * np.uint16(16), np.dstack([photo, photo[..., 0]])):
+    for guide in (photo / 255, photo * np.uint16(16), np.dstack([photo, 0 * photo[..., 0] + 255])):
         np.testing.assert_allclose(upscale(target, guide), expected, atol=1e-3)
 
 
@@ -152,7 +144,7 @@ def test_holes_keep_their_size_and_do_not_leak(thermal):
 
 def test_valid_measurements_are_kept_around_holes(thermal, rng):
     target = np.ma.array(reduced(thermal[0]), mask=rng.random((SIDE, SIDE)) < 0.1)
-    kept = reduced(upscale(target, thermal[1]))
+    kept = reduced(upscale(target, thermal[1], degradation="area"))
     np.testing.assert_allclose(kept, target.filled(np.nan), atol=1e-4 * np.ptp(target))
 
 
@@ -165,32 +157,26 @@ def test_defaults_beat_bicubic_whatever_made_the_target(kind, thermal):
 
 def test_noise_is_not_sharpened_into_texture(thermal, rng):
     flat = 20 + rng.normal(0, 0.1, (SIDE, SIDE))
-    assert upscale(flat, thermal[1]).std() < 1.15 * flat.std()
-    assert upscale(flat, thermal[1], noise="auto").std() < 0.6 * flat.std()
+    assert upscale(flat, thermal[1], degradation="area").std() < 1.15 * flat.std()
+    assert upscale(flat, thermal[1]).std() < 0.6 * flat.std()
 
 
 def test_declaring_noise_removes_some(thermal, rng):
     deviation = 0.02 * np.ptp(thermal[0])
     noisy = reduced(thermal[0]) + rng.normal(0, deviation, (SIDE, SIDE))
-    exact, relaxed = (upscale(noisy, thermal[1], noise=level) for level in (0, deviation))
+    exact, relaxed = (
+        upscale(noisy, thermal[1], degradation="area", noise=level) for level in (0, deviation)
+    )
     assert rmse(relaxed, thermal[0]) < 0.97 * rmse(exact, thermal[0])
-
-
-def test_the_noise_estimate_sees_past_ramps_edges_holes_and_clipping(rng):
-    rows, columns = np.indices((120, 160))
-    image = 0.5 * rows + 40 * (columns > 70) + rng.normal(0, 0.3, rows.shape)
-    image[:10, :10], image[90:] = np.nan, 100
-    assert estimate_noise(image) == pytest.approx(0.3, rel=0.1)
-    assert estimate_noise(0.5 * rows) == 0
 
 
 def test_a_wrong_or_dark_guide_is_ignored_region_by_region(spectral):
     truth, guide = spectral
     target, half = reduced(truth), 2 * SIDE
-    unguided = upscale(target, scale=4)
+    unguided = upscale(target, scale=4, degradation="area")
     for spoiled in (scene("spectral", seed=8)[1], np.zeros_like(guide)):
         mixed = np.concatenate([guide[:, :half], spoiled[:, half:]], axis=1)
-        found = restore(target, mixed, align="none")
+        found = restore(target, mixed, degradation="area", align="none")
         good, bad = np.s_[:, : half - 8], np.s_[:, half + 8 :]
         assert rmse(found.values[good], truth[good]) < 0.5 * rmse(unguided[good], truth[good])
         assert rmse(found.values[bad], truth[bad]) < 1.1 * rmse(unguided[bad], truth[bad])
@@ -205,6 +191,7 @@ def test_a_wrong_or_dark_guide_is_ignored_region_by_region(spectral):
         ((32, 32), (80, 80)),
         ((16, 16), (96, 96)),
         ((16, 16), (256, 256)),
+        ((8, 8), (512, 512)),
         ((32, 32), (32, 32)),
     ],
 )
@@ -212,7 +199,7 @@ def test_any_ratio_gives_the_guides_size_with_no_shift(size, output):
     rows, columns = (np.indices(output) + 0.5) / np.reshape(output, (2, 1, 1))
     blob = np.exp(-((rows - 0.4) ** 2 + (columns - 0.6) ** 2) / 0.02)[..., None]
     target = resize_on_host(blob, size, kernel="area")
-    result = upscale(target, blob)
+    result = upscale(target, blob, degradation="area")
     assert result.shape == blob.shape
     assert np.abs(result - blob).max() < 0.02
     np.testing.assert_allclose(resize_on_host(result, size, kernel="area"), target, atol=1e-4)
@@ -238,7 +225,9 @@ def test_tiles_equal_the_pure_function(model, scale):
     degradation = Degradation("bicubic", scale)
     ramp = np.linspace(0, 3, len(truth), dtype=np.float32)[:, None]
     target = degradation.on_host((truth + ramp)[..., None])
-    tiled = upscale(target, guide, model=model, degradation="bicubic", align="none", tile=1)
+    tiled = upscale(
+        target, guide, model=model, degradation="bicubic", align="none", bounds=(None, None), tile=1
+    )
     loaded = load_model(model, scale)
     whole = jax.jit(loaded.apply)(loaded.params, Observation(target, guide, degradation)).values
     np.testing.assert_allclose(tiled, whole, atol=1e-4 * np.ptp(target))
@@ -269,9 +258,17 @@ def test_the_pure_function_under_jit_vmap_and_grad(spectral):
         ((288, 384), (1080, 1920), {}, "field-of-view"),
         ((16,), (64, 64), {}, "must be .height, width."),
         ((0, 4), (64, 64), {}, "not empty"),
-        ((4, 4), (400, 400), {}, "between 1 and 16"),
-        ((16, 16), (64, 64), {"scale": 0}, "between 1 and 16"),
+        ((4, 4), (400, 400), {}, "between 1 and 64"),
+        ((16, 16), (64, 64), {"scale": 0}, "between 1 and 64"),
         ((16, 16), (64, 64), {"noise": -1}, "noise must be"),
+        ((16, 16), (64, 64), {"scale": "4"}, "scale cannot be '4'"),
+        ((16, 16), (64, 64), {"fill_hole": True}, "Did you mean 'fill_holes'"),
+        ((16, 16), (64, 64), {"blur": 9}, "blur must be"),
+        ((16, 16), (64, 64), {"blur": np.ones((4, 4))}, "odd sides"),
+        ((16, 16), (64, 64), {"blur": [0.3, 0.4]}, "2 values, for 1 band"),
+        ((16, 16), (64, 64), {"bounds": (1, 0)}, "in that order"),
+        ((16, 16), (64, 64), {"confidence": np.ones((8, 8))}, "has shape"),
+        ((16, 16), (64, 64), {"confidence": np.full((16, 16), 2)}, "must lie in"),
         ((16, 16), (64, 64), {"precision": "half"}, "precision must be"),
         ((16, 16), (64, 64), {"align": "yes"}, "align must be"),
         ((16, 16), (64, 64), {"degradation": "box"}, "Unknown degradation"),
@@ -286,8 +283,10 @@ def test_bad_input_is_named(target, guide, options, cause):
 def test_bad_values_and_missing_weights_are_named():
     with pytest.raises(InputError, match="no valid pixel"):
         upscale(np.full((4, 4), np.nan))
-    with pytest.raises(InputError, match=r"0\.\.1"):
-        upscale(np.ones((4, 4)), np.full((16, 16), 200.0))
+    with pytest.raises(InputError, match="channels-first"):
+        upscale(np.ones((3, 41, 41)))
+    with pytest.raises(InputError, match="cannot be read as an array"):
+        upscale([[1, 2], [3]])
     with pytest.raises(InputError, match="real numbers"):
         upscale(np.ones((4, 4), complex))
     with pytest.raises(WeightsError, match="x4, x8, not for x2"):

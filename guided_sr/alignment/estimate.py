@@ -15,6 +15,7 @@ from guided_sr.alignment.warp import warp
 from guided_sr.resample import resize_on_host
 
 _MIN_SIDE = 16
+_MIN_PIXELS_TO_REJECT = 1000  # With fewer, a registered photo often fails to stand out.
 _MAX_SIDE = 640
 _NARROWER_VIEWS = (0.82, 0.67, 0.55)
 _SEARCH_PIXELS = 80 * 60
@@ -74,6 +75,8 @@ def align(
         tries = (from_view(Motion(view), _MIN_SIGNIFICANCE + 1) for view in _NARROWER_VIEWS)
         matched = (other for other in tries if other.estimate)
         found = next((other._replace(verdict="moved") for other in matched), found)
+    if found.verdict == "no match" and height * width < _MIN_PIXELS_TO_REJECT:
+        found = found._replace(verdict="too small")
     return found._replace(distance=found.motion.distance(start, height / width) * width)
 
 

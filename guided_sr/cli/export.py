@@ -15,7 +15,8 @@ def declare(parser: argparse.ArgumentParser) -> None:
     add("--bands", type=int, default=1, help="the target's, as is the size (default: 1)")
     add("--scale", type=int, help="which of a name's weights (default: 4)")
     add("--degradation", default="area", help="how the sensor samples (default: area)")
-    add("--noise", type=float, default=0.0, help="its deviation (default: 0)")
+    add("--blur", type=float, default=0.0, help="its PSF's width in target pixels (default: 0)")
+    add("--noise", type=float, default=0.0, help="its standard deviation (default: 0)")
     add("--overwrite", action="store_true", help="replace the output if it exists")
 
 
@@ -26,7 +27,9 @@ def run(options: argparse.Namespace) -> int:
     check_outputs([options.output], [Path(options.model)], overwrite=options.overwrite)
     model, (width, height) = load_model(options.model, options.scale), options.size
     target = (height, width, options.bands)
-    settings = {name: getattr(options, name) for name in ("degradation", "noise", "overwrite")}
+    settings = {
+        name: getattr(options, name) for name in ("degradation", "blur", "noise", "overwrite")
+    }
     difference = export(model, options.output, target, **settings)
     fine = (height * model.network.scale, width * model.network.scale)
     print(

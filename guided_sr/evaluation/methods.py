@@ -1,6 +1,7 @@
 """What can stand in a table: one of our models, or a folder of another tool's outputs."""
 
 import hashlib
+import io
 from pathlib import Path
 
 import numpy as np
@@ -82,4 +83,5 @@ def save_inputs(case: Case, folder: Path) -> None:
     """Write what a model is given, for another tool to run on."""
     for part, values in (("target", case.target), ("guide", case.guide)):
         with replacing(folder / part / f"{case.truth.name}.npy") as temporary:
-            np.save(temporary, np.asarray(values, np.float32))
+            np.save(contents := io.BytesIO(), np.asarray(values, np.float32))
+            temporary.write_bytes(contents.getvalue())  # NumPy can miss a failure at a file's end.

@@ -14,7 +14,7 @@ from guided_sr.data import scenes
 from guided_sr.errors import GuidedSRError, InputError
 from guided_sr.models.model import Model
 from guided_sr.resample import resize_on_host
-from guided_sr.sensor.degradation import Degradation
+from guided_sr.sensor.degradation import MAX_BLUR, Degradation
 from guided_sr.sensor.observation import Observation
 
 MAX_VALUES = 2**24
@@ -33,6 +33,7 @@ def export(
     target_shape: tuple[int, int, int],
     *,
     degradation: str = "area",
+    blur: float = 0.0,
     noise: float = 0.0,
     overwrite: bool = False,
 ) -> float:
@@ -44,13 +45,14 @@ def export(
             StableHLO as text.
         target_shape: The height, width and bands that the program will take.
         degradation: How the sensor samples.
-        noise: The sensor's deviation, in the target's unit.
+        blur: The width of its Gaussian PSF, in target pixels.
+        noise: Its standard deviation, in the target's unit.
         overwrite: Whether a file that exists is replaced.
 
     Returns:
         The program's largest difference from the model on a procedural scene, over its range.
     """
-    path, reduction = Path(path), Degradation(degradation, model.network.scale)
+    path, reduction = Path(path), Degradation(degradation, model.network.scale, blur or None)
     check_outputs([path], [], overwrite=overwrite)
     if (convert := _FORMATS.get(path.suffix.lower())) is None:
         raise InputError(f"{path} must end in {', '.join(_FORMATS)}.")
@@ -59,6 +61,8 @@ def export(
         or np.prod(target_shape, dtype=float) * reduction.scale**2 > MAX_VALUES
     ):
         raise InputError(f"An exported model's output must hold 1 to {MAX_VALUES:,} values.")
+    if not 0 <= blur <= MAX_BLUR:
+        raise InputError(f"blur must lie between 0 and {MAX_BLUR:g}, not at {blur}.")
     if not 0 <= noise < np.inf:
         raise InputError(f"noise must be a number of 0 or more, not {noise}.")
 

@@ -90,7 +90,7 @@ class _Graph:
             case "cond" if params.get("branches_platforms"):  # The last is for any platform.
                 return self.run(params["branches"][-1], inputs[1:])
             case "scan":
-                return self._unrolled(params, inputs)
+                return self._unrolled(equation, inputs)
             case "guided_sr_barrier" | "optimization_barrier" | "stop_gradient" | "copy":
                 return inputs
         if not any(variable.aval.size for variable in equation.outvars):  # Reshape misreads a 0.
@@ -105,15 +105,23 @@ class _Graph:
         outputs = RULES[primitive.name](self.add, equation, *inputs)
         return outputs if primitive.multiple_results else [outputs]
 
-    def _unrolled(self, params: dict[str, Any], inputs: list[Value]) -> list[Value]:
-        """A scan over weights, which leaves nothing but its carry."""
-        body = params["jaxpr"]
-        stacked = next(
-            (i for i, x in enumerate(inputs) if np.ndim(x) > body.in_avals[i].ndim), len(inputs)
-        )
-        fixed = stacked - len(body.out_avals)
-        carry = inputs[fixed:stacked]
-        for turn in range(params["length"]):
-            weights = [np.asarray(stack[turn]) for stack in inputs[stacked:]]
-            carry = self.run(body, [*inputs[:fixed], *carry, *weights])
-        return carry
+    def _unrolled(self, equation: Any, inputs: list[Value]) -> list[Value]:
+        """A scan. What it steps through and what it stacks have one axis more than in its body."""
+        body = equation.params["jaxpr"]
+
+        def unstacked(variables: Sequence[Any], inner: Sequence[Any]) -> int:
+            return sum(x.aval.ndim == y.ndim for x, y in zip(variables, inner, strict=True))
+
+        whole = unstacked(equation.invars, body.in_avals)
+        carried = unstacked(equation.outvars, body.out_avals)
+        fixed, carry, rows = inputs[: whole - carried], inputs[whole - carried : whole], []
+        for turn in range(equation.params["length"]):
+            parts = [self._row(stack, turn) for stack in inputs[whole:]]
+            outputs = self.run(body, [*fixed, *carry, *parts])
+            carry = outputs[:carried]
+            rows.append([self.add("Unsqueeze", output, [0]) for output in outputs[carried:]])
+        return [*carry, *(self.add("Concat", *row, axis=0) for row in zip(*rows, strict=True))]
+
+    def _row(self, stack: Value, index: int) -> Value:
+        known = isinstance(stack, np.ndarray)
+        return np.asarray(stack[index]) if known else self.add("Gather", stack, np.asarray(index))

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import NamedTuple
 
@@ -83,9 +83,9 @@ class Survey:
         self._stride = stride = 2**self._levels
         lows, highs, self.holes = [], [], False
         samples: list[list[Pixels]] = []
-        for row in self._rows():
+        for row in self.blocks():
             samples.append([])
-            for values in row:
+            for values in map(image.read, row):
                 # Down the image first, NumPy can use its vector units.
                 lows.append(np.fmin.reduce(np.fmin.reduce(values)))
                 highs.append(np.fmax.reduce(np.fmax.reduce(values)))
@@ -123,21 +123,20 @@ class Survey:
     def _overview(self) -> Pixels:
         means = self.sample
         if self._levels:
-            rows = self._rows()
+            rows = (map(self.image.read, row) for row in self.blocks())
             means = _joined([[inpainting.reduce(x, self._levels) for x in row] for row in rows])
         return inpainting.fill(means, ~np.isnan(means))
 
-    def _rows(self) -> Iterator[Iterator[Pixels]]:
+    def blocks(self) -> list[list[Window]]:
+        """Rows of windows that cover the image, and that are each small enough to hold."""
         if not self._levels:
-            yield iter([self.image.whole()])
-            return
+            return [[self.image.grid.whole]]
         side = max(math.isqrt(HELD_VALUES // self.image.bands) // self._stride, 1) * self._stride
         rows, columns = (
             [slice(*ends) for ends in itertools.pairwise([*range(0, size, side), size])]
             for size in self.image.grid.shape
         )
-        for row in rows:
-            yield (self.image.read((row, column)) for column in columns)
+        return [[(row, column) for column in columns] for row in rows]
 
 
 def relative(window: Window, outer: Window) -> Window:

@@ -68,7 +68,9 @@ def _hottest_spot(
         np.rint(edge * result.shape / size).astype(int) for edge in (start, start + side)
     )
     shown = axes.imshow(result[first[0] : last[0], first[1] : last[1]], cmap="inferno")
-    axes.set_title(f"around the highest reading, {measured[hottest]:.5g} {unit}", parse_math=False)
+    axes.set_title(
+        f"estimate around the highest reading, {measured[hottest]:.5g} {unit}", parse_math=False
+    )
     _colour_bar(figure, shown, axes, unit)
 
 

@@ -1,5 +1,6 @@
 """The one path from a checked target and guide to a result."""
 
+import itertools
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
@@ -8,7 +9,6 @@ import numpy as np
 from jaxtyping import Float
 
 from guided_sr.errors import InputError
-from guided_sr.imaging import inpainting
 from guided_sr.inference import cascade
 from guided_sr.inference.geometry import plain_output
 from guided_sr.inference.image import Image, Pixels, Survey, gather
@@ -178,11 +178,14 @@ class Restoration:
     @cached_property
     def _statistics(self) -> tuple[np.ndarray, np.ndarray]:
         """In double precision, so that an offset costs no detail."""
-        sample = self._survey.sample.astype(float)
-        filled = inpainting.fill(sample, ~np.isnan(sample)) if self._survey.holes else sample
-        mean, deviation = (statistic[0, 0] for statistic in standardisation(filled))
-        spread = self._survey.high - self._survey.low  # A regular sample can miss all that varies.
-        return np.where(np.isnan(spread), np.nan, mean), np.where(deviation > 0, deviation, spread)
+        survey, parts = self._survey, []
+        for window in itertools.chain(*survey.blocks()):
+            block = survey.filled(window).astype(float)
+            parts.append([*standardisation(block), np.full((1, 1, block.shape[-1]), block.size)])
+        means, deviations, sizes = np.swapaxes(parts, 0, 1)[:, :, 0, 0]
+        mean = means[0] + np.average(means - means[0], 0, sizes)
+        variance = np.average(deviations**2 + (means - mean) ** 2, 0, sizes)
+        return np.where(np.isnan(survey.low), np.nan, mean), np.sqrt(variance)
 
     @cached_property
     def _bounds(self) -> Float[np.ndarray, "2 bands"]:

@@ -86,7 +86,10 @@ class Settings:
         for name in options.keys() - known:
             (nearest,) = difflib.get_close_matches(name, known, n=1, cutoff=0)
             raise InputError(f"There is no option {name!r}. Did you mean {nearest!r}?")
-        return cls(**options)
+        # Results are computed later, when a caller may have reused a buffer.
+        return cls(
+            **{k: v.copy() if isinstance(v, np.ndarray | list) else v for k, v in options.items()}
+        )
 
     def __post_init__(self) -> None:
         for name, kind in _TYPES.items():
