@@ -11,27 +11,47 @@ from pathlib import Path
 
 import alignment_trials
 import pages
+import sensor_trials
 from pages import Rows
 
 from guided_sr import load_model
 from guided_sr.cli.runtime import cache_compilations
 from guided_sr.data.dataset import Dataset
 from guided_sr.evaluation.benchmark import evaluate
-from guided_sr.evaluation.cases import Stress
+from guided_sr.evaluation.cases import NOISE_AT_BLUR, Stress
 from guided_sr.evaluation.methods import ModelMethod
 from guided_sr.evaluation.protocols import named
 from guided_sr.evaluation.results import Result, compare
-from guided_sr.inference.ratios import ModelLike
+from guided_sr.inference.passes import ModelLike
 from guided_sr.models.model import Model
 
 PAGE = Path(__file__).parents[1] / "docs/results.md"
 REFERENCE = Path(__file__).parent / "weights"
 TWO_STAGES = REFERENCE / "mm_cave_x4.safetensors"
 PAPER_FORM = REFERENCE / "lamar_ulb17_x4.safetensors"
-UNGUIDED = REFERENCE / "hybrid_x8_unguided.safetensors"
 
 NO_GUIDE, GREY = Stress("no_guide", "none"), Stress("no_guide", "grey")
 THERMAL = ("ulb17/test", "t650/test", "msrs/day", "msrs/night")
+
+SENSOR_MODELS = ("bicubic", "regression", "hybrid")
+# Each row's input, protocol, scale, score, unit, factor to that unit, and settings.
+REAL = {
+    "pbvs/test": ("as supplied, x8", "measured", 8, "psnr", "PSNR, dB", 1, {}),
+    "modis/test": ("measured, x4", "measured", 4, "rmse", "RMSE, K", 1, {}),
+    "tof/test": ("measured, x2.7", "measured", 3, "rmse", "RMSE, cm", 0.1, {}),
+    "tof/test again": (
+        "the same, as tof",
+        "measured",
+        3,
+        "rmse",
+        "RMSE, cm",
+        0.1,
+        {"degradation": "tof"},
+    ),
+    "sentinel2/test": ("simulated, x2", "wald", 2, "band_rmse", "RMSE", 1, {}),
+    "worldview2": ("simulated, x4", "wald", 4, "ergas", "ERGAS", 1, {}),
+    "middlebury2014/test": ("2% of the pixels", "sparse", 1, "mae", "MAE, px", 1 / 256, {}),
+}
 
 # Table I of the MM paper: bicubic, then the network, as PSNR / SSIM.
 PUBLISHED = {
@@ -60,7 +80,8 @@ class Tables:
             "hybrid",
             "hybrid, aligned",
         ]
-        for name, scale in itertools.product(("cave", "nir/test", "lu/test", *THERMAL), (4, 8)):
+        sets = itertools.product(("cave", "nir/test", "lu/test", *THERMAL), (4, 8))
+        for name, scale in (*sets, ("lu/test", 16), ("pbvs/test", 8)):
             models = ["bicubic", "guided_filter", "regression"]
             models += ["mm" * (name == "cave"), "lamar" * (name in THERMAL), "hybrid"]
             cells = [self._cell(model, name, scale) if model else "" for model in models]
@@ -113,31 +134,60 @@ class Tables:
 
     def guide(self) -> Rows:
         photos = ("own photo adds", "wrong photo adds", "wrong photo, unchecked")
-        yield ["set", "scale", "bicubic", "trained with none", "no guide", *photos]
-        names = (*THERMAL[:2], "t650/mismatched", "msrs/night", "lu/test")
+        yield ["set", "scale", "bicubic", "no guide", *photos]
+        names = ("pbvs/test", *THERMAL[:2], "t650/mismatched", "msrs/night", "lu/test")
         wrong = Stress("wrong_guide", "wrong")
         for name, scale in itertools.product(names, (4, 8)):
             bicubic, alone = (self._run(m, name, scale, NO_GUIDE) for m in ("bicubic", "hybrid"))
             runs = (None, "auto"), (wrong, "auto"), (wrong, "none")
             gaps = (_gap(alone, self._run("hybrid", name, scale, s, align=a)) for s, a in runs)
-            has_one = scale == 8 and name != "lu/test"
-            without = self._cell(UNGUIDED, name, scale, NO_GUIDE) if has_one else ""
             before, after = (f"{result.mean['psnr']:.2f}" for result in (bicubic, alone))
-            yield [name, f"x{scale}", before, without, after, *gaps]
+            yield [name, f"x{scale}", before, after, *gaps]
+
+    def real_sensors(self) -> Rows:
+        yield ["set", "input", "score", "bicubic", "regression", "hybrid", "its worst image, dB"]
+        for name, (label, protocol, scale, score, unit, factor, settings) in REAL.items():
+            path = name.split()[0]
+            runs = [self._run(m, path, scale, None, protocol, **settings) for m in SENSOR_MODELS]
+            digits = 2 + (unit in ("RMSE, K", "MAE, px"))
+            scores = (f"{factor * run.mean[score]:.{digits}f}" for run in runs)
+            yield [path, label, unit, *scores, _worst(runs[0], runs[-1])]
+
+    def blur(self) -> Rows:
+        yield ["set", "blur", "bicubic", "hybrid adds", "its worst image", "if declared"]
+        for name, level in itertools.product(("pbvs/test", "ulb17/test"), NOISE_AT_BLUR):
+            bicubic, auto, told = (
+                self._run(model, name, 4, Stress("blur", level), protocol)
+                for model, protocol in (
+                    ("bicubic", "sensor"),
+                    ("hybrid", "sensor"),
+                    ("hybrid", "declared"),
+                )
+            )
+            gains = _gap(bicubic, auto), _worst(bicubic, auto), _gap(bicubic, told)
+            yield [name, f"{level:g}", f"{bicubic.mean['psnr']:.2f}", *gains]
 
     def defaults(self) -> Rows:
-        yield [
-            "target made by",
-            *(f"{n}, {m}" for n in ("ulb17/test", "lu/test") for m in ("bicubic", "hybrid")),
-        ]
-        kinds = ("area", "bicubic", "gaussian", "bilinear")
-        trials = {kind: (Stress("degradation", kind), 0.0) for kind in kinds}
-        trials['area and 1% noise, noise="auto"'] = (Stress("noise", 0.01), "auto")
-        for label, (stress, noise) in trials.items():
-            settings = {"degradation": "area", "align": "auto", "noise": noise}
-            runs = itertools.product(("ulb17/test", "lu/test"), ("bicubic", "hybrid"))
-            results = (self._run(model, name, 4, stress, **settings) for name, model in runs)
-            yield [label, *(f"{result.mean['psnr']:.2f}" for result in results)]
+        yield ["set", "target made by", "bicubic", "hybrid", "if declared"]
+        for name, kind in itertools.product(
+            ("cave", "lu/test", "ulb17/test"), ("area", "bilinear")
+        ):
+            stress = Stress("degradation", kind)
+            runs = [self._run(model, name, 4, stress, "sensor") for model in ("bicubic", "hybrid")]
+            runs.append(self._run("hybrid", name, 4, stress, "sensor", degradation=kind))
+            yield [name, kind, *(f"{run.mean['psnr']:.2f}" for run in runs)]
+
+    def estimates(self) -> Rows:
+        return sensor_trials.estimates(
+            {name: self._dataset(name) for name in ("pbvs/test", "worldview2")}
+        )
+
+    def uncertainty(self) -> Rows:
+        names = ("pbvs/test", "ulb17/test", "lu/test", "cave", "sentinel2/test", "worldview2")
+        return sensor_trials.uncertainty({name: self._dataset(name) for name in names})
+
+    def cameras(self) -> Rows:
+        return sensor_trials.cameras(self._root / "camera")
 
     def ablation(self) -> Rows:
         names = ("cave", "lu/test", "ulb17/test")
@@ -183,16 +233,18 @@ class Tables:
         name: str,
         scale: int,
         stress: Stress | None = None,
+        protocol_name: str = "",
         **settings: object,
     ) -> Result:
         dataset = self._dataset(name)
-        protocol = named(dataset.protocol).changed(**settings)
+        protocol = named(protocol_name or dataset.protocol).changed(**settings)
         return evaluate(
             [ModelMethod(model, scale, "model")], dataset, scale, protocol, stress=stress
         )[0]
 
     def _open(self, name: str) -> Dataset:
         kinds = {"cave": "cave", "cave_cubes": "cave_cubes", "landsat/madrid": "pansharpening"}
+        kinds |= dict.fromkeys(("sentinel2/test", "worldview2"), "multiresolution")
         subset = "22" if name == "cave_cubes" else ""
         return Dataset(kinds.get(name, "pairs"), self._root / name, subset=subset)
 
@@ -200,6 +252,11 @@ class Tables:
 def _gap(against: Result, result: Result) -> str:
     (found,) = compare([against, result])
     return f"{found.difference:+.2f} ± {found.high - found.difference:.2f}"
+
+
+def _worst(against: Result, result: Result) -> str:
+    gaps = (row["psnr"] - against.images[name]["psnr"] for name, row in result.images.items())
+    return f"{min(gaps):+.2f}"
 
 
 def _inconsistent(model: Model) -> Model:

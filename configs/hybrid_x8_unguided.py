@@ -2,14 +2,14 @@
 
     python train.py --config configs/hybrid_x8_unguided.py --config.data.root=DATA
 
-Train hybrid_x8 first. It takes about 7 minutes on one CPU core. Scores: docs/results.md.
+Train hybrid_x8 first. It takes about 7 minutes on one CPU core.
 """
 
 from ml_collections import ConfigDict
 
 from guided_sr.training.config import load_config
 
-THERMAL = ("ulb17", "tno", "thermal", "warm_middlebury")
+THERMAL = ("pbvs", "ulb17", "tno", "thermal", "warm_middlebury")
 
 
 def get_config() -> ConfigDict:

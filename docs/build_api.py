@@ -20,6 +20,7 @@ PUBLIC = {
     "guided_sr.inference.settings": "Settings",
     "guided_sr.inference.restoration": "Restoration",
     "guided_sr.inference.upscaled": "Upscaled",
+    "guided_sr.sensor.estimation": "Sensor",
     "guided_sr.models.model": "Model",
     "guided_sr.models.network": "Network",
     "guided_sr.mm": "prox_l1_l1 solve Solution synthesise analyse init_params initial_state step "

@@ -78,7 +78,7 @@ def test_georeferenced_ones_are_cut_to_the_truth(tmp_path):
 
 def test_a_missing_measurement_is_named(folder, tmp_path):
     (shutil.copytree(folder, tmp_path / "copy") / "measured/scene3.npy").unlink()
-    with pytest.raises(InputError, match="no partner.*scene3"):
+    with pytest.raises(InputError, match=r"no partner.*scene3"):
         Dataset("pairs", tmp_path / "copy")
 
 

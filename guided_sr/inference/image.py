@@ -73,6 +73,7 @@ class Survey:
 
     Attributes:
         low, high: Each band's extremes, or NaN if it has no valid pixel.
+        held: Whether the image is small enough to be kept whole.
         holes: Whether any value is missing.
         sample: The image itself or, of a large one, a regular share of its pixels.
     """
@@ -81,6 +82,7 @@ class Survey:
         self.image, size = image, math.prod(image.grid.shape) * image.bands
         self._levels = max(math.ceil(math.log(size / HELD_VALUES, 4)), 0)
         self._stride = stride = 2**self._levels
+        self.held = not self._levels
         lows, highs, self.holes = [], [], False
         samples: list[list[Pixels]] = []
         for row in self.blocks():
@@ -99,7 +101,7 @@ class Survey:
 
     def filled(self, window: Window) -> Pixels:
         """Read a window with its holes filled, as `inpainting.fill` fills those of the whole."""
-        if not self._levels:
+        if self.held:
             return (self._overview if self.holes else self.sample)[window]
         grid, stride = self.image.grid, self._stride
         coarse = grid.window(
@@ -129,7 +131,7 @@ class Survey:
 
     def blocks(self) -> list[list[Window]]:
         """Rows of windows that cover the image, and that are each small enough to hold."""
-        if not self._levels:
+        if self.held:
             return [[self.image.grid.whole]]
         side = max(math.isqrt(HELD_VALUES // self.image.bands) // self._stride, 1) * self._stride
         rows, columns = (

@@ -11,7 +11,7 @@ SEARCHED_VALUES = 2**25
 
 
 def register(
-    target: Survey, guide: Image, output: Grid, settings: Settings, *, georeferenced: bool
+    target: Survey, guide: Image, output: Grid, settings: Settings, georeferenced: bool
 ) -> tuple[Image | None, Alignment | None]:
     """Return the guide that the model is to see, and what the search found, if there was one."""
     grid, (height, width) = target.image.grid, guide.grid.shape
@@ -32,7 +32,7 @@ def register(
     return Image.of(warp(guide.whole(), motion, output.shape), output), found
 
 
-def verdict(found: Alignment | None, ratio: float, *, guided: bool, georeferenced: bool) -> str:
+def verdict(found: Alignment | None, ratio: float, guided: bool, georeferenced: bool) -> str:
     """Say what became of the guide."""
     if found is None and not guided:
         return "no photo, upscaled without a guide"

@@ -21,7 +21,7 @@ from guided_sr.inference.passes import ModelLike
 from guided_sr.inference.windows import MAX_TILE
 from guided_sr.io.alignment_file import Rig
 from guided_sr.models.model import Model
-from guided_sr.models.network import check_precision
+from guided_sr.models.network import Network, check_precision
 from guided_sr.sensor.degradation import KINDS, MAX_BLUR, TOF_BLUR, Degradation
 from guided_sr.sensor.estimation import Sensor
 from guided_sr.sensor.grid import Grid
@@ -177,6 +177,16 @@ class Settings:
             return Degradation(kind, scale)
         displacement = np.float32(1) if self.degradation == "tof" else None
         return replace(sensor.at(scale, kind), displacement=displacement)
+
+    def band_bounds(self, network: Network, lowest: np.ndarray) -> np.ndarray:
+        """The least and the most for each band, given each one's `lowest` sample."""
+        bounds = np.repeat([[-np.inf], [np.inf]], len(lowest), axis=1)
+        # Under a named kind, a model of an ideal sensor must keep every sample.
+        if self.bounds is None and network.consistent and (network.models_sensor or self.estimates):
+            bounds[0, lowest >= 0] = 0
+        for row, bound in zip(bounds, () if self.bounds is None else self.bounds, strict=False):
+            row[:] = row if bound is None else bound
+        return bounds
 
     @property
     def _noise_is_auto(self) -> bool:

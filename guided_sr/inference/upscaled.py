@@ -11,6 +11,7 @@ from jaxtyping import Float
 from guided_sr._support.outputs import check_outputs
 from guided_sr.alignment import Alignment
 from guided_sr.errors import InputError
+from guided_sr.inference.image import Blocks
 from guided_sr.inference.restoration import Restoration
 from guided_sr.io import Raster
 from guided_sr.io.alignment_file import save_motion
@@ -100,11 +101,15 @@ class Upscaled:
     def save(self, path: StrPath, *, dtype: str | None = None, overwrite: bool = False) -> None:
         """Write a TIFF, PNG, `.npy` or CSV file. `dtype` may be `input`, for the target's own."""
         check_outputs([Path(path)], self._origin.files, overwrite=overwrite)
-        stored = np.dtype(
-            self._like.dtype if dtype == "input" else "f8" if dtype in _WIDE else "f4"
-        )
-        blocks = self._whole.blocks(dtype=np.result_type(stored, np.float32).type)
-        write_image(Path(path), self._like, blocks, dtype, self._origin.record)
+        found, wide = self._whole, (self._like.dtype.name if dtype == "input" else dtype) in _WIDE
+
+        def blocks() -> Blocks:
+            if found.held and not wide:  # It is kept, for a preview or a second format.
+                yield found.grid.whole, found.values
+            else:
+                yield from found.blocks(dtype=np.float64 if wide else np.float32)
+
+        write_image(Path(path), self._like, blocks(), dtype, self._origin.record)
 
     def save_uncertainty(self, path: StrPath, *, overwrite: bool = False) -> None:
         """Write `uncertainty` as float32, in a TIFF, `.npy` or CSV file."""

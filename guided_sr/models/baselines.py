@@ -15,6 +15,7 @@ from guided_sr.sensor.degradation import Degradation
 
 # Chosen on the training scenes of MODIS, Sentinel-2 and CAVE. Widths are in target pixels.
 _WINDOW_SIGMA, _SMOOTHING_SIGMA, _NOISE_WEIGHT = 1.4, 0.45, 4.0
+_WIDE = 0.35  # A blur leaves fewer independent samples in a window.
 
 
 class Baseline(Network):
@@ -65,12 +66,12 @@ class Regression(Baseline):
     consistent: bool = True
 
     def study(self, guide: Array, degradation: Degradation) -> regression.GuideFeatures:
-        return regression.guide_features(guide, degradation)
+        return regression.guide_features(guide, degradation, _WIDE * degradation.spreads)
 
     def __call__(
         self, target: Array, guide: regression.GuideFeatures, degradation: Degradation, noise: Array
     ) -> Array:
-        fit = regression.fit(target, guide, degradation)
+        fit = regression.fit(target, guide, degradation, _WIDE * degradation.spreads)
         result = consistency.interpolate(target, degradation) + fit.detail
         # Detail that is near the noise, and unlike the guide's, is not worth keeping.
         unexplained = blur(fit.residual**2, _WINDOW_SIGMA) / fit.power

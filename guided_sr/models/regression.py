@@ -49,7 +49,7 @@ class Fit(NamedTuple):
 
 
 def guide_features(
-    guide: Float[Array, "*batch H W channels"], degradation: Degradation
+    guide: Float[Array, "*batch H W channels"], degradation: Degradation, wide: float = 0.0
 ) -> GuideFeatures:
     """Do the work that all bands of a target share."""
     colours = channels.first(colour.rgb(guide) if guide.shape[-1] > 3 else guide)
@@ -60,23 +60,27 @@ def guide_features(
     rows, columns = np.triu_indices(len(features))
     position = np.zeros((len(features), len(features)), int)
     position[rows, columns] = position[columns, rows] = range(len(rows))
-    covariance = blur(high_pass[rows] * high_pass[columns], _WINDOW_SIGMA)[position]
+    covariance = _windowed(high_pass[rows] * high_pass[columns], wide)[position]
     detail = features - consistency.interpolate(reduced, degradation)
     return GuideFeatures(detail, reduced, high_pass, covariance)
 
 
 def fit(
-    target: Float[Array, "*batch h w 1"], guide: GuideFeatures, degradation: Degradation
+    target: Float[Array, "*batch h w 1"],
+    guide: GuideFeatures,
+    degradation: Degradation,
+    wide: float = 0.0,
 ) -> Fit:
     """Fit at the target's resolution, and apply the coefficients at the guide's.
 
     About each target pixel, the coefficients `c` minimise `|w (t - G c)|^2 + ridge |c|^2`, where
     `t` and `G` are the high-passed target and degraded guide, and `w` is a Gaussian window. A
     trial fit sets the ridge: the less of the target it explains, the less is taken from the guide.
+    A share `wide` of the window is three times as wide, as it was for `guide_features`.
     """
     high_pass = _high_pass(target)
-    cross = blur(guide.high_pass * high_pass, _WINDOW_SIGMA)
-    power = blur(high_pass**2, _WINDOW_SIGMA) + 1e-12
+    cross = _windowed(guide.high_pass * high_pass, wide)
+    power = _windowed(high_pass**2, wide) + 1e-12
     trial = _solve(guide.covariance, cross, _TRIAL_RIDGE)
     unexplained = jnp.clip(1 - channels.dot(trial, cross) / power, 1e-6, 1)
     coefficients = _solve(guide.covariance, cross, _MIN_RIDGE + _RIDGE * unexplained)
@@ -105,6 +109,11 @@ def restore(
 ) -> Float[Array, "*batch H W 1"]:
     """Return the interpolated target with the detail that `fit` predicts."""
     return consistency.interpolate(target, degradation) + fit(target, guide, degradation).detail
+
+
+def _windowed(image: Array, wide: float) -> Array:
+    near = blur(image, _WINDOW_SIGMA)
+    return near + wide * (blur(image, 3 * _WINDOW_SIGMA) - near) if wide else near
 
 
 def _high_pass(image: Array) -> Array:

@@ -51,7 +51,7 @@ def data_step(
 
 def ridge(degradation: Degradation, noise: Any) -> Any:
     """From 0 to 1. Where there is noise, a wide PSF is not known exactly either."""
-    level = 4 * noise + _parameter(degradation.blur) ** 2 * (noise > 0)
+    level = 4 * noise + 2 * _parameter(degradation.blur) ** 4 * (noise > 0)
     return level / (1 + level) + _MIN_RIDGE
 
 

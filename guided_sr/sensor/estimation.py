@@ -7,7 +7,7 @@ from jaxtyping import Float
 from scipy import ndimage, special
 
 from guided_sr._support.threads import one_blas_thread
-from guided_sr.sensor import blind, psf_fit
+from guided_sr.sensor import blind, block_fits
 from guided_sr.sensor.degradation import Degradation
 
 # A guide that explains little, as a photo does of heat, counts the scene's softness as blur.
@@ -60,12 +60,13 @@ def estimate_sensor(
     The guide covers the same area. A band with too few whole patches to judge is taken as ideal.
     """
     sensor = Sensor.ideal(target.shape[-1])
-    fits = None if guide is None else psf_fit.residuals(target, guide)
+    fits = None if guide is None else block_fits.on_guide(target, guide)
+    ceilings = block_fits.noise_beside_bands(target)
     for index, band in enumerate(np.moveaxis(target, -1, 0)):
         if (patches := blind.sample_patches(band)) is None:
             continue
         logits, log_noise = blind.predict(blind.shipped_params(), patches)
-        noise = np.exp(log_noise) * blind.value_range(band)
+        noise = min(float(np.exp(log_noise)) * blind.value_range(band), ceilings[index])
         log_posterior = np.interp(_LEVELS, blind.LEVELS, logits)
         if fits:
             curve = _smooth_curve(fits.log_share[index])
@@ -84,5 +85,5 @@ def estimate_sensor(
 
 def _smooth_curve(values: np.ndarray) -> np.ndarray:
     """Interpolate with a cubic, so that the minimum need not be a sensor that was tried."""
-    places = np.interp(_LEVELS, psf_fit.LEVELS, np.arange(len(values)))
+    places = np.interp(_LEVELS, block_fits.LEVELS, np.arange(len(values)))
     return ndimage.map_coordinates(values, [places], mode="nearest")
