@@ -73,7 +73,7 @@ def test_bfloat16_keeps_the_measurement_and_the_quality(model, thermal):
 
 def test_block_edges_do_not_show(thermal):
     smooth = ndimage.gaussian_filter(thermal[0], 3)
-    steps = np.abs(np.diff(upscale(reduced(smooth), thermal[1]), axis=1))
+    steps = np.abs(np.diff(upscale(reduced(smooth), thermal[1], degradation="area"), axis=1))
     assert steps[:, 3::4].mean() < 1.1 * np.abs(np.diff(smooth, axis=1))[:, 3::4].mean()
 
 
@@ -118,7 +118,7 @@ def test_texture_is_not_copied_onto_a_constant_or_a_plane():
 def test_a_hot_pixel_keeps_its_heat_and_gets_no_cold_ring(thermal, rng):
     wall = 20 + rng.normal(0, 0.03, (SIDE, SIDE))
     wall[15, 17] = 120
-    result = upscale(wall, thermal[1])
+    result = upscale(wall, thermal[1], degradation="area")
     assert result[60:64, 68:72].mean() == pytest.approx(120, abs=0.01)
     assert result.min() > 20 - 3
 

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from guided_sr.data import shapes
+from guided_sr.resample import resize_on_host
 from guided_sr.sensor.degradation import TOF_BLUR, Degradation
 from guided_sr.sensor.observation import Observation
 
@@ -18,7 +19,7 @@ def draw_optics(scale: int, rng: np.random.Generator, max_blur: float = 1.4) -> 
     draw = rng.random()
     if draw < 0.16 and scale > 2:  # At x2, `bilinear` is `area`.
         return Degradation("area", scale, 0.0, min(rng.uniform(0.2, 3), 1.0))
-    blur = 0.0 if draw < 0.3 else rng.triangular(0, 0.5, max_blur)
+    blur = 0.0 if draw < 0.34 else rng.triangular(0, 0.5, max_blur)
     return Degradation("area", scale, float(blur), 0.0)
 
 
@@ -34,10 +35,13 @@ def add_noise(
             + shapes.clouds(rng, shape[:2], rng.uniform(0.4, 0.8))[..., None]
         )
     if rng.random() < 0.2:
+        noise *= 0.03 ** (rng.random() ** 2)
         stripes = (1, width, 1) if rng.random() < 0.7 else (height, 1, 1)
-        noise += rng.uniform(0.2, 2.5) * rng.standard_normal(stripes)
-    if rng.random() < 0.07:
-        noise += rng.uniform(0.5, 5) * (-1.0) ** (np.indices(shape).sum(axis=0) + rng.integers(2))
+        noise += rng.uniform(0.3, 2) * rng.standard_normal(stripes)
+    if rng.random() < 0.09:
+        noise += (
+            0.5 * 60 ** rng.random() * (-1.0) ** (np.indices(shape).sum(axis=0) + rng.integers(2))
+        )
     noisy = target + level * noise / noise.std()
     if rng.random() < 0.12:
         step = level * rng.uniform(2, 3.4)
@@ -54,7 +58,13 @@ def measure(
     Some are not quite the Gaussian that is declared for them, as no real sensor is.
     """
     target, draw = optics.on_host(truth), rng.random() if optics.blur > 0.2 else 1
-    if draw < 0.15:  # The focus varies over the image.
+    if optics.blur < 0.1 and not optics.aliasing and rng.random() < 0.3:  # Reduced in software.
+        shape, kernel = (
+            (len(target), target.shape[1]),
+            rng.choice(["bicubic", "bicubic", "lanczos"]),
+        )
+        target = resize_on_host(truth, shape, kernel=kernel)
+    elif draw < 0.15:  # The focus varies over the image.
         near, far = (replace(optics, blur=optics.blur * rng.uniform(*x)) for x in _DEFOCUS)
         share = shapes.clouds(rng, target.shape[:2], rng.uniform(2, 6))[..., None].clip(-1, 1)
         target = (1 + share) / 2 * near.on_host(truth) + (1 - share) / 2 * far.on_host(truth)

@@ -16,7 +16,7 @@ HALO = 8
 """In target pixels."""
 
 _ROUNDS = 4
-_MAX_OVERSHOOT = 0.025
+_MAX_OVERSHOOT = 0.02
 
 
 def regrid(values: Pixels, target: Grid, output: Grid, declared: Observation | None) -> Pixels:

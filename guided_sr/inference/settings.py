@@ -181,8 +181,9 @@ class Settings:
     def band_bounds(self, network: Network, lowest: np.ndarray) -> np.ndarray:
         """The least and the most for each band, given each one's `lowest` sample."""
         bounds = np.repeat([[-np.inf], [np.inf]], len(lowest), axis=1)
-        # Under a named kind, a model of an ideal sensor must keep every sample.
-        if self.bounds is None and network.consistent and (network.models_sensor or self.estimates):
+        # A named kind promises every sample, which a bound can keep only if samples do not overlap.
+        separate = network.models_sensor and self.degradation == "area" and self.blur is None
+        if self.bounds is None and network.consistent and (self.estimates or separate):
             bounds[0, lowest >= 0] = 0
         for row, bound in zip(bounds, () if self.bounds is None else self.bounds, strict=False):
             row[:] = row if bound is None else bound

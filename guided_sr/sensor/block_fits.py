@@ -72,7 +72,7 @@ def noise_beside_bands(target: Float[np.ndarray, "h w bands"]) -> Float[np.ndarr
 
 
 def _details(target: np.ndarray) -> tuple[Window, np.ndarray, Float[np.ndarray, "blocks bands 64"]]:
-    """Choose a window, and return it, which of its blocks have no holes, and their high-pass."""
+    """Choose a window, and return it, which of its blocks can be used, and their high-pass."""
     shape = np.minimum(target.shape[:2], _SIDE) // _BLOCK * _BLOCK
     if not shape.all():
         return np.s_[:0, :0], np.empty(0), np.empty(0)
@@ -83,6 +83,8 @@ def _details(target: np.ndarray) -> tuple[Window, np.ndarray, Float[np.ndarray, 
     values = np.where(known, bands - lowest, 0).astype(float)
     detail = values - _smooth(values) / np.maximum(_smooth(known * 1.0), 1e-6)
     complete = _blocks(known).all(axis=(-2, -1))
+    # A clipped or constant area shows neither blur nor noise.
+    complete &= np.ptp(_blocks(values), axis=-1).any(axis=-1)
     return window, complete, _blocks(detail)[complete]
 
 

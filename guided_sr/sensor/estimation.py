@@ -15,6 +15,7 @@ _LOG_SHARES, _GUIDE_WEIGHTS = (-2.5, -1.0), (100.0, 8.0)
 _POINT_SAMPLING = -0.22  # Within the lowest of the levels.
 _QUANTILE = 0.45  # Too much deblurring costs more than too little.
 _NEGLIGIBLE_BLUR = 0.08
+_LEAST_NOISE = 1e-4  # Of the range. At 0, the estimate would be taken for exact.
 _ALIKE_BLURS = 0.12
 _LEVELS = np.arange(-30, 161) / 100
 
@@ -75,7 +76,10 @@ def estimate_sensor(
         cumulative = np.cumsum(special.softmax(log_posterior))
         level = float(_LEVELS[np.searchsorted(cumulative, _QUANTILE)])
         level = level if abs(level) > _NEGLIGIBLE_BLUR else 0.0
-        sensor.blur[index], sensor.noise[index] = max(level, 0), noise
+        sensor.blur[index], sensor.noise[index] = (
+            max(level, 0),
+            max(noise, _LEAST_NOISE * blind.value_range(band)),
+        )
         sensor.aliasing[index] = np.clip(level / _POINT_SAMPLING, 0, 1) if level < 0 else 0
     # Slight differences between bands come from the scene, whose softness differs too.
     typical = np.median(sensor.blur)
