@@ -17,6 +17,7 @@ def get_config() -> ConfigDict:
     config.data.patch_size = 160
     config.batch_size = 4
     config.steps = 9638
+    config.optimizer.warmup = 0.0146
     config.data.degradation = "area,area,bicubic"
 
     sources = config.data.sources

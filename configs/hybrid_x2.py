@@ -15,7 +15,7 @@ def get_config() -> ConfigDict:
     config.model.scale = 2
     config.init_from = "runs/hybrid_x4"
     config.data.patch_size = 64
-    config.steps = 14000
+    config.steps = 11000
     config.optimizer.learning_rate = 1.3e-3
     config.data.degradation = "area,area,area,bicubic," * 4 + "area,pyramid"
 

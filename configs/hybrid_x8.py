@@ -15,7 +15,7 @@ def get_config() -> ConfigDict:
     config.init_from = "runs/hybrid_sensor_x8"
     config.seed = 3
     config.steps = 17000
-    config.optimizer.update(learning_rate=1.1e-3, schedule="linear")
+    config.optimizer.update(learning_rate=1.1e-3, schedule="linear", warmup=0.01)
     config.data.degradation = "area,area,bicubic," * 5 + "area,bicubic,pyramid,bicubic,gaussian"
     config.data.sources.middlebury.weight = 24.0
     return config

@@ -101,8 +101,9 @@ def test_a_fixed_pattern_comes_out_weaker_than_from_bicubic(pattern, rng):
     noise = (
         0.5 * (-1.0) ** (rows + columns) if pattern == "chequerboard" else rng.normal(0, 0.5, 32)
     )
-    clean, bicubic = (upscale(x, model="bicubic") for x in (wall, wall + noise))
-    assert rmse(upscale(wall + noise), clean) < 0.8 * rmse(bicubic, clean)
+    default, bicubic = (upscale(wall + noise, model=name) for name in ("hybrid", "bicubic"))
+    flat = np.s_[:, 88:]
+    assert default[flat].std() < 0.7 * bicubic[flat].std()
 
 
 def test_a_hot_pixel_or_a_saturated_patch_does_not_ring(rng):

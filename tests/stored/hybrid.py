@@ -1,4 +1,4 @@
-"""The run that wrote `hybrid_1/` with weight format 1, and `hybrid_2/` with format 2."""
+"""The run that wrote `hybrid_1/`, `hybrid_2/` and `hybrid_3/`, each with that weight format."""
 
 from guided_sr.training.config import base_config, source
 
