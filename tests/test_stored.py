@@ -16,7 +16,9 @@ from guided_sr.training.run import Run
 STORED = Path(__file__).parent / "stored"
 
 
-@pytest.mark.parametrize("model", ["format_1", "hybrid_1", "hybrid_2", "hybrid_3", "hybrid", "mm", "lamar"])
+@pytest.mark.parametrize(
+    "model", ["format_1", "hybrid_1", "hybrid_2", "hybrid_3", "hybrid", "mm", "lamar"]
+)
 def test_weights_give_the_output_that_they_gave(model):
     stored = np.load(STORED / "outputs.npz")
     weights = STORED / model if "_" in model else model
@@ -27,7 +29,9 @@ def test_weights_give_the_output_that_they_gave(model):
     np.testing.assert_allclose(result[40:72, 40:72], stored[model], atol=1e-3)
 
 
-@pytest.mark.parametrize(("folder", "revises"), [("hybrid_1", False), ("hybrid_2", True), ("hybrid_3", True)])
+@pytest.mark.parametrize(
+    ("folder", "revises"), [("hybrid_1", False), ("hybrid_2", True), ("hybrid_3", True)]
+)
 def test_a_run_resumes_under_its_unchanged_config(folder, revises, tmp_path, capsys):
     workdir = shutil.copytree(STORED / folder, tmp_path / "copy")
     (workdir / "model.safetensors").unlink()

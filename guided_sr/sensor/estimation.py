@@ -16,6 +16,7 @@ _POINT_SAMPLING = -0.22  # Within the lowest of the levels.
 _QUANTILE = 0.45  # Too much deblurring costs more than too little.
 _NEGLIGIBLE_BLUR = 0.08
 _LEAST_NOISE = 1e-4  # Of the range. At 0, the estimate would be taken for exact.
+_WIDE_BLUR = 1.05  # Beyond it, deblurring in full would amplify any noise that was missed.
 _ALIKE_BLURS = 0.12
 _LEVELS = np.arange(-30, 161) / 100
 
@@ -76,6 +77,7 @@ def estimate_sensor(
         cumulative = np.cumsum(special.softmax(log_posterior))
         level = float(_LEVELS[np.searchsorted(cumulative, _QUANTILE)])
         level = level if abs(level) > _NEGLIGIBLE_BLUR else 0.0
+        level = min(level, _WIDE_BLUR + (level - _WIDE_BLUR) / 3)
         sensor.blur[index], sensor.noise[index] = (
             max(level, 0),
             max(noise, _LEAST_NOISE * blind.value_range(band)),

@@ -20,7 +20,7 @@ from scipy import ndimage
 
 from guided_sr import colour
 from guided_sr._support.outputs import replacing
-from guided_sr.data import sensors
+from guided_sr.data import sensors, shapes
 from guided_sr.data.dataset import Dataset
 from guided_sr.data.pair import Pair
 from guided_sr.resample import resize_on_host
@@ -64,6 +64,8 @@ def example(pair: Pair, rng: np.random.Generator, *, ragged: bool) -> Example | 
     optics = sensors.draw_optics(scale, rng, max_blur=1.7)
     level = np.ptp(truth) * 0.08 * 0.01 ** rng.random() * (rng.random() < 0.8)
     target, noise = sensors.measure(truth, optics, level, rng)
+    if optics.blur > 0.3 and rng.random() < 0.25:
+        target, noise = _filtered_in_camera(optics.on_host(truth), rng)
     if ragged:  # Deblurring would only sharpen edges that are in the wrong place.
         depth = sensors.time_of_flight(truth, scale, rng)
         target = ndimage.gaussian_filter(depth.target, (*rng.uniform(0, 0.9, 1).repeat(2), 0))
@@ -81,6 +83,18 @@ def example(pair: Pair, rng: np.random.Generator, *, ragged: bool) -> Example | 
         return None
     softness = optics.blur + blind.LEVELS[0] * optics.aliasing
     return patches, softness, np.log(np.hypot(noise / blind.value_range(target), blind.MIN_NOISE))
+
+
+def _filtered_in_camera(clean: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, float]:
+    """An edge-preserving filter leaves grainy noise, most of it along the edges."""
+    size = clean.shape[:2]
+    grain = shapes.clouds(rng, size, rng.uniform(0.3, 0.9))
+    grain += rng.uniform(0, 1) * rng.standard_t(rng.uniform(3, 12), size)
+    slope = ndimage.gaussian_gradient_magnitude(clean[..., 0], 1)
+    survives = slope / (slope + np.quantile(slope, rng.uniform(0.5, 0.95)) + 1e-9)
+    noise = grain * (survives + 0.5 ** rng.uniform(0, 4))
+    level = np.ptp(clean) * 0.02 * 0.03 ** rng.random()
+    return clean + (level * noise / noise.std())[..., None], level
 
 
 def examples(root: Path, split: str, count: int) -> list[np.ndarray]:
