@@ -12,6 +12,8 @@ from guided_sr.sensor.degradation import Degradation
 
 # A guide that explains little, as a photo does of heat, counts the scene's softness as blur.
 _LOG_SHARES, _GUIDE_WEIGHTS = (-2.5, -1.0), (100.0, 8.0)
+# Noise hides the blur from a target alone sooner than from a fit.
+_NOISE_SHARES, _NOISY_WEIGHTS = (0.06, 0.12), (0.0, 400.0)
 _POINT_SAMPLING = -0.22  # Within the lowest of the levels.
 _QUANTILE = 0.45  # Too much deblurring costs more than too little.
 _NEGLIGIBLE_BLUR = 0.08
@@ -72,7 +74,9 @@ def estimate_sensor(
         log_posterior = np.interp(_LEVELS, blind.LEVELS, logits)
         if fits:
             curve = _smooth_curve(fits.log_share[index])
-            log_posterior -= np.interp(curve.min(), _LOG_SHARES, _GUIDE_WEIGHTS) * curve
+            weight = np.interp(curve.min(), _LOG_SHARES, _GUIDE_WEIGHTS)
+            weight += np.interp(noise / np.nanstd(band), _NOISE_SHARES, _NOISY_WEIGHTS)
+            log_posterior -= weight * curve
             noise = min(noise, fits.noise[index].min())
         cumulative = np.cumsum(special.softmax(log_posterior))
         level = float(_LEVELS[np.searchsorted(cumulative, _QUANTILE)])
