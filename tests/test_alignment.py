@@ -106,7 +106,10 @@ def test_warp_equals_opencv_inside_and_is_flat_far_outside(pair):
 
 def test_upscale_moves_the_guide_and_never_the_measurement(pair):
     target, guide = reduced(pair.target), moved(pair.guide, (9, -6), 1.03)[0]
-    results = {mode: restore(target, guide, align=mode).values for mode in ("auto", "none")}
+    results = {
+        mode: restore(target, guide, degradation="area", align=mode).values
+        for mode in ("auto", "none")
+    }
     assert np.std(results["auto"] - pair.target) < 0.9 * np.std(results["none"] - pair.target)
     np.testing.assert_allclose(reduced(results["auto"]), target, atol=1e-4 * np.ptp(target))
 

@@ -22,6 +22,7 @@ _SIDE = 96  # Of the part of the target that is used.
 _BLOCK = 8
 _HIGH_PASS_SIGMA = 1.0
 _RIDGE = 1e-3
+_QUIET, _PURE_NOISE = 0.08, 0.8  # A quantile of the blocks, and what pure noise comes to there.
 _MIN_BLOCKS = 4
 _COPY = 2e-5  # A band that is explained so well is a copy of another, noise and all.
 
@@ -96,7 +97,7 @@ def _unexplained(detail: np.ndarray, design: np.ndarray) -> tuple[np.ndarray, np
     left = np.maximum(power - (cross * np.linalg.solve(damped, cross)).sum(axis=-2), 1e-5 * power)
     impulse = np.pad(np.ones((1, 1), np.float32), _BLOCK)
     freedom = (_BLOCK**2 - 2 * gram.shape[-1]) * np.square(_high_pass(impulse)).sum()
-    return left / power, np.sqrt(np.quantile(left, 0.3, axis=-2) / freedom)
+    return left / power, np.sqrt(np.quantile(left, _QUIET, axis=-2) / (_PURE_NOISE * freedom))
 
 
 @lru_cache(maxsize=8)

@@ -14,6 +14,7 @@ from guided_sr.sensor.degradation import Degradation
 _LOG_SHARES, _GUIDE_WEIGHTS = (-2.5, -1.0), (100.0, 8.0)
 # Noise hides the blur from a target alone sooner than from a fit.
 _NOISE_SHARES, _NOISY_WEIGHTS = (0.06, 0.12), (0.0, 400.0)
+_GUIDE_BLUR = 0.32  # In its own pixels. Chosen on Sentinel-2's training chips.
 _POINT_SAMPLING = -0.22  # Within the lowest of the levels.
 _QUANTILE = 0.45  # Too much deblurring costs more than too little.
 _NEGLIGIBLE_BLUR = 0.08
@@ -71,26 +72,30 @@ def estimate_sensor(
             continue
         logits, log_noise = blind.predict(blind.shipped_params(), patches)
         noise = min(float(np.exp(log_noise)) * blind.value_range(band), ceilings[index])
-        log_posterior = np.interp(_LEVELS, blind.LEVELS, logits)
-        if fits:
+        log_posterior, unseen = np.interp(_LEVELS, blind.LEVELS, logits), 0.0
+        if guide is not None and fits:
             curve = _smooth_curve(fits.log_share[index])
             weight = np.interp(curve.min(), _LOG_SHARES, _GUIDE_WEIGHTS)
+            unseen = weight / max(_GUIDE_WEIGHTS) * _GUIDE_BLUR * len(target) / len(guide)
             weight += np.interp(noise / np.nanstd(band), _NOISE_SHARES, _NOISY_WEIGHTS)
             log_posterior -= weight * curve
             noise = min(noise, fits.noise[index].min())
-        cumulative = np.cumsum(special.softmax(log_posterior))
-        level = float(_LEVELS[np.searchsorted(cumulative, _QUANTILE)])
-        level = level if abs(level) > _NEGLIGIBLE_BLUR else 0.0
-        level = min(level, _WIDE_BLUR + (level - _WIDE_BLUR) / 3)
-        sensor.blur[index], sensor.noise[index] = (
-            max(level, 0),
-            max(noise, _LEAST_NOISE * blind.value_range(band)),
-        )
-        sensor.aliasing[index] = np.clip(level / _POINT_SAMPLING, 0, 1) if level < 0 else 0
+        sensor.blur[index], sensor.aliasing[index] = _optics(log_posterior, unseen)
+        sensor.noise[index] = max(noise, _LEAST_NOISE * blind.value_range(band))
     # Slight differences between bands come from the scene, whose softness differs too.
     typical = np.median(sensor.blur)
     sensor.blur[np.abs(sensor.blur - typical) < _ALIKE_BLURS] = typical
     return sensor
+
+
+def _optics(log_posterior: np.ndarray, unseen: float) -> tuple[float, float]:
+    """Choose the blur or the aliasing. A fit does not see the blur that the guide has too."""
+    level = float(_LEVELS[np.searchsorted(np.cumsum(special.softmax(log_posterior)), _QUANTILE)])
+    if abs(level) <= _NEGLIGIBLE_BLUR:
+        return 0.0, 0.0
+    if level < 0:
+        return 0.0, min(level / _POINT_SAMPLING, 1)
+    return min(float(np.hypot(level, unseen)), _WIDE_BLUR + (level - _WIDE_BLUR) / 3), 0.0
 
 
 def _smooth_curve(values: np.ndarray) -> np.ndarray:
