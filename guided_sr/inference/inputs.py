@@ -84,7 +84,7 @@ def check_channels_last(shape: tuple[int, ...], role: str) -> None:
 
 
 def _with_nan(image: np.ndarray, dtype: type) -> np.ndarray:
-    values = np.array(np.ma.getdata(image), dtype)
+    values: np.ndarray = np.array(np.ma.getdata(image), dtype)
     values[~np.isfinite(values) | np.ma.getmask(image)] = np.nan
     return values
 

@@ -126,13 +126,13 @@ class Restoration:
         """Yield `values` or `uncertainty` window by window, so that it need never be held whole."""
         if field == "uncertainty" and not self._passes[0].network.models_sensor:
             raise InputError("This model predicts no uncertainty. The default model does.")
-        mean, deviation = (part.astype(dtype) for part in self._measurement.statistics)
+        mean, deviation = self._measurement.statistics
         tiling = Tiling(self._settings.tile, self._settings.share_tiles)
         stream = cascade.restore(self._passes, self._problem(guided), self.grid, tiling, field)
         for window, standard in stream:
-            values = standard * deviation
+            values: Pixels = standard * deviation.astype(dtype)
             if field == "values":
-                values += mean
+                values += mean.astype(dtype)
                 values.clip(*self._bounds.astype(dtype), out=values)
             if self._measurement.survey.holes and not self._fills:
                 values[self._measurement.missing(self.grid.window(window))] = np.nan

@@ -87,9 +87,8 @@ class Settings:
             (nearest,) = difflib.get_close_matches(name, known, n=1, cutoff=0)
             raise InputError(f"There is no option {name!r}. Did you mean {nearest!r}?")
         # Results are computed later, when a caller may have reused a buffer.
-        return cls(
-            **{k: v.copy() if isinstance(v, np.ndarray | list) else v for k, v in options.items()}
-        )
+        buffers = [name for name, value in options.items() if isinstance(value, np.ndarray | list)]
+        return cls(**options | {name: options[name].copy() for name in buffers})
 
     def __post_init__(self) -> None:
         for name, kind in _TYPES.items():

@@ -89,7 +89,7 @@ def _transfer(axis: Axis, blur: Any, aliasing: Any) -> Float[Any, "*batch n 1 1"
     shifts, own = shift_responses(axis, axis.kind)
     points = shift_responses(axis, "bilinear")[1]
     scale = round(1 / (shifts[1] - shifts[0]))
-    taps = bell(np.float32(shifts * scale)[:, None], blur * scale)
+    taps = bell((shifts * scale).astype(np.float32)[:, None], blur * scale)
     responses = own.T[..., None] + aliasing * (points - own).T[..., None]
     return (taps * responses).sum(axis=-2, keepdims=True) / taps.sum(axis=-2, keepdims=True)
 

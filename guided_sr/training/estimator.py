@@ -56,7 +56,7 @@ def example(pair: Pair, rng: np.random.Generator, *, ragged: bool) -> Example | 
     truth = image[top:, left:, rng.integers(image.shape[-1]), None][
         : size[0] * scale, : size[1] * scale
     ]
-    truth = np.rot90(truth, rng.integers(4)) * rng.choice([-1, 1])
+    truth = np.rot90(truth, int(rng.integers(4))) * rng.choice([-1, 1])
     if rng.random() < 0.1:  # Reduced first, it is a sharper scene.
         truth = resize_on_host(
             truth, tuple(np.maximum(np.array(truth.shape[:2]) // scale * 2 // 3, 12) * scale)
