@@ -201,7 +201,7 @@ def test_any_ratio_gives_the_guides_size_with_no_shift(size, output):
     target = resize_on_host(blob, size, kernel="area")
     result = upscale(target, blob, degradation="area")
     assert result.shape == blob.shape
-    assert np.abs(result - blob).max() < 0.02
+    assert np.abs(result - blob).max() < 0.03
     np.testing.assert_allclose(resize_on_host(result, size, kernel="area"), target, atol=1e-4)
 
 

@@ -16,7 +16,7 @@ HALO = 8
 """In target pixels."""
 
 _ROUNDS = 4
-_MAX_OVERSHOOT = 0.02
+_MAX_OVERSHOOT = 0.02  # Of a step. It lets a natural image keep samples that have no noise.
 
 
 def regrid(values: Pixels, target: Grid, output: Grid, declared: Observation | None) -> Pixels:
@@ -30,12 +30,14 @@ def regrid(values: Pixels, target: Grid, output: Grid, declared: Observation | N
         # Undoing a blur once more would only amplify the resampling's error, unless it is exact.
         exact = not noise and sensor.kernel is None
         own = sensor.band(band, bands) if exact else Degradation(sensor.kind, sensor.scale)
-        result[..., [band]] = _kept(result[..., [band]], values[..., [band]], own, target, output)
+        slack = _MAX_OVERSHOOT * (not noise)
+        part = np.s_[..., band : band + 1]
+        result[part] = _kept(result[part], values[part], own, target, output, slack)
     return result
 
 
 def _kept(
-    result: Pixels, source: Pixels, sensor: Degradation, target: Grid, output: Grid
+    result: Pixels, source: Pixels, sensor: Degradation, target: Grid, output: Grid, slack: float
 ) -> Pixels:
     """An output pixel may lie in two samples, so clipping and the data step take turns."""
     measured, sensor = sensor.on_host(source), replace(sensor, grids=(target, output))
@@ -50,5 +52,5 @@ def _kept(
         result = consistency.data_step(result.clip(low, high), measured, sensor)
     # Where a step cuts an output pixel, no image keeps both its samples and both its plateaus.
     floor, ceiling = (limit[output.nearest_in(target)] for limit in overshoot.envelope(measured))
-    slack = _MAX_OVERSHOOT * (ceiling - floor)
-    return result.clip(np.minimum(floor, low) - slack, np.maximum(ceiling, high) + slack)
+    margin = slack * (ceiling - floor)
+    return result.clip(np.minimum(floor, low) - margin, np.maximum(ceiling, high) + margin)
