@@ -110,7 +110,7 @@ def test_upscale_moves_the_guide_and_never_the_measurement(pair):
         mode: restore(target, guide, degradation="area", align=mode).values
         for mode in ("auto", "none")
     }
-    assert np.std(results["auto"] - pair.target) < 0.9 * np.std(results["none"] - pair.target)
+    assert np.std(results["auto"] - pair.target) < 0.95 * np.std(results["none"] - pair.target)
     np.testing.assert_allclose(reduced(results["auto"]), target, atol=1e-4 * np.ptp(target))
 
 

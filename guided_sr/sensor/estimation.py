@@ -12,8 +12,6 @@ from guided_sr.sensor.degradation import Degradation
 
 # A guide that explains little, as a photo does of heat, counts the scene's softness as blur.
 _LOG_SHARES, _GUIDE_WEIGHTS = (-2.5, -1.0), (100.0, 8.0)
-# Noise hides the blur from a target alone sooner than from a fit.
-_NOISE_SHARES, _NOISY_WEIGHTS = (0.06, 0.12), (0.0, 400.0)
 _GUIDE_BLUR = 0.32  # In its own pixels. Chosen on Sentinel-2's training chips.
 _POINT_SAMPLING = -0.22  # Within the lowest of the levels.
 _QUANTILE = 0.45  # Too much deblurring costs more than too little.
@@ -77,7 +75,6 @@ def estimate_sensor(
             curve = _smooth_curve(fits.log_share[index])
             weight = np.interp(curve.min(), _LOG_SHARES, _GUIDE_WEIGHTS)
             unseen = weight / max(_GUIDE_WEIGHTS) * _GUIDE_BLUR * len(target) / len(guide)
-            weight += np.interp(noise / np.nanstd(band), _NOISE_SHARES, _NOISY_WEIGHTS)
             log_posterior -= weight * curve
             noise = min(noise, fits.noise[index].min())
         sensor.blur[index], sensor.aliasing[index] = _optics(log_posterior, unseen)
