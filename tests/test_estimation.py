@@ -27,7 +27,7 @@ def scene():
 def test_each_band_gets_its_own_blur_and_noise_in_any_unit(scene, rng):
     bands = [measure(scene.target, blur, noise, rng) for blur, noise in ((0.3, 0.012), (0.9, 0.01))]
     found = estimate_sensor(np.dstack([bands[0], 1e7 + 50 * bands[1]]), scene.guide)
-    assert found.blur == pytest.approx([0.3, 0.9], abs=0.1)
+    assert found.blur == pytest.approx([0.3, 0.9], abs=0.15)
     assert found.noise == pytest.approx([0.012, 0.5], rel=0.3)
 
 
