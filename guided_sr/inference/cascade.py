@@ -44,14 +44,10 @@ def restore(
     elif sensor.kind == "area" or not model.network.consistent:
         yield from blocks
     else:  # Two reductions of these kinds are not quite one.
-        values, own = (
-            gather(blocks, (*output.shape, target.bands)),
-            Degradation(sensor.kind, sensor.scale),
-        )
-        measured, whole = (
-            own.on_host(rest.target.whole()),
-            replace(own, grids=(target.grid, output)),
-        )
+        own = Degradation(sensor.kind, sensor.scale)
+        measured = own.on_host(rest.target.whole())
+        values = gather(blocks, (*output.shape, target.bands))
+        whole = replace(own, grids=(target.grid, output))
         yield output.whole, consistency.data_step(values, measured, whole)
 
 

@@ -95,8 +95,7 @@ def _open_target(
     if header and header.grid:
 
         def read(window: Window) -> Pixels:
-            values = reading.read_window(path, window, nodata=nodata).values
-            return np.where(np.isinf(values), np.nan, values)
+            return _finite(reading.read_window(path, window, nodata=nodata))
 
         return header, Image(header.grid, header.values.shape[-1], read)
     raster = reading.read_target(path, nodata=nodata, **conditions)
@@ -112,14 +111,17 @@ def _on_map(target: Image, path: Path, header: Raster, settings: Settings) -> Re
     output = map_output(target.grid, header.grid, settings.scale)
 
     def read(window: Window) -> Pixels:
-        values = reading.read_onto(path, output.window(window)).values
-        return np.where(np.isinf(values), np.nan, values)
+        return _finite(reading.read_onto(path, output.window(window)))
 
     if settings.shift is not None:  # From the guide's own pixels to the output's.
         step = np.diff(gdal.pixels_across(output, header.grid, np.array([[0, 1], [0, 0]])))
         settings = replace(settings, shift=tuple(np.divide(settings.shift, np.linalg.norm(step))))
     guide = normalised(Image(output, header.values.shape[-1], read), counts=header.counts)
     return Restoration(target, guide, settings, output)
+
+
+def _finite(raster: Raster) -> Pixels:
+    return np.where(np.isinf(raster.values), np.nan, raster.values)
 
 
 def _own_photo(raster: Raster, target: Image, settings: Settings) -> tuple[Pixels | None, Settings]:

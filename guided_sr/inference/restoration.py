@@ -18,6 +18,7 @@ from guided_sr.inference.problem import Problem
 from guided_sr.inference.registration import register, verdict
 from guided_sr.inference.settings import Settings
 from guided_sr.inference.windows import Tiling
+from guided_sr.models.model import Scene
 from guided_sr.sensor.estimation import Sensor, estimate_sensor
 from guided_sr.sensor.grid import Grid, Window
 from guided_sr.sensor.observation import Observation
@@ -145,9 +146,9 @@ class Restoration:
 
     def excerpt(self) -> "Restoration":
         """Itself or, for an image that is too large to hold, a well-filled part of it."""
-        measurement, window = self._measurement, self._excerpt
         if self.held:
             return self
+        measurement, window = self._measurement, self._excerpt
         target = measurement.image.part(window)
         fine = self.grid.padded(self.grid.centred_in(target.grid), 0)
         guide = self._guide and self._guide.resampled(self.grid).part(fine)
@@ -179,13 +180,16 @@ class Restoration:
         sensor = self._settings.operator(self.sensor, model.network.scale, self._ratio)
         noise = measurement.standardise(self.noise, centre=False)
         declared = Observation(np.empty(0), None, sensor, noise=noise, bounds=(low, high))
-        held = target.read(target.grid.whole if measurement.survey.held else self._excerpt)
+        scene = Scene({})
+        if not model.network.local:
+            window = target.grid.whole if measurement.survey.held else self._excerpt
+            scene = model.scene(declared._replace(target=target.read(window)))
         problem = Problem(
             target,
             self._guide if guided else None,
             measurement.weights if model.network.models_sensor else None,
             declared,
-            model.scene(declared._replace(target=held)),
+            scene,
         )
         return (problem.with_guided_fill() if self._fills else problem).reduced(self._samples)
 

@@ -72,8 +72,7 @@ class Model:
 
     def scene(self, observation: Observation) -> Scene:
         """Take from a whole target, standardised and filled, what its windows must share."""
-        local = self.network.local
-        return Scene({} if local else _scene_variables(self.network, self.params, observation))
+        return Scene(_scene_variables(self.network, self.params, observation))
 
 
 @trace_cache.jit
