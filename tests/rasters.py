@@ -5,10 +5,54 @@ import warnings
 import numpy as np
 import rasterio
 from rasterio import Affine
+from rasterio.control import GroundControlPoint
+from rasterio.rpc import RPC
+from rasterio.transform import GCPTransformer, RPCTransformer
 
 from guided_sr import upscale_file
 
 UTM = {"crs": "EPSG:32632", "transform": Affine(40, 0, 500_000, 0, -40, 5_000_000)}
+COLLAR = np.add.outer(np.arange(24), np.arange(32)) < 12
+GCPS = [
+    GroundControlPoint(row, column, 9 + column / 1e3, 45 - row / 1e3 + column / 1e4, 0)
+    for row, column in ((0, 0), (0, 32), (24, 0), (24, 32))
+]
+TERMS = np.eye(20).tolist()
+RPCS = RPC(
+    height_off=0, height_scale=100, lat_off=45, lat_scale=0.01, long_off=9, long_scale=0.01,
+    line_off=12, line_scale=12, line_num_coeff=(-np.eye(20)[2]).tolist(), line_den_coeff=TERMS[0],
+    samp_off=16, samp_scale=16, samp_num_coeff=TERMS[1], samp_den_coeff=TERMS[0],
+)  # fmt: skip
+PLACES = {
+    "none": {},
+    "projected": UTM,
+    "rotated": UTM | {"transform": UTM["transform"] @ Affine.rotation(30)},
+    "no crs": {"transform": UTM["transform"]},
+    "sidecar": UTM | {"crs": "+proj=ob_tran +o_proj=longlat +o_lat_p=40 +lon_0=10 +R=6371229"},
+    "gcps": {"crs": "EPSG:4326", "gcps": GCPS},
+    "curved gcps": {"crs": "EPSG:4326", "gcps": [*GCPS, GroundControlPoint(9, 9, 9.02, 44.99)]},
+    "rpcs": {"rpcs": RPCS},
+}
+
+
+def place_of(file):
+    """The coordinate system, and where three corners of the image lie in it."""
+    rows, columns = [0, 0, file.height], [0, file.width, 0]
+    if file.rpcs:
+        with RPCTransformer(file.rpcs) as transformer:
+            return "RPC", np.array(transformer.xy(rows, columns, offset="ul"))
+    if file.gcps[0]:
+        with GCPTransformer(file.gcps[0]) as transformer:
+            return file.gcps[1], np.array(transformer.xy(rows, columns, offset="ul"))
+    if file.transform.is_identity:
+        return None, np.zeros(1)
+    return file.crs, np.array(file.transform @ (np.array(columns), np.array(rows)))
+
+
+def assert_same_place(before, after):
+    (crs, corners), (new_crs, new_corners) = place_of(before), place_of(after)
+    assert new_crs == crs
+    np.testing.assert_allclose(new_corners, corners, rtol=0, atol=1e-6)
 
 
 def opened(*arguments, **options):

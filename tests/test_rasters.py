@@ -1,66 +1,19 @@
 """Everything in a raster file is used, or the file is refused."""
 
-import socket
-
 import numpy as np
 import pytest
 import rasterio.shutil
 import tifffile
 from PIL import Image
-from rasterio import Affine
-from rasterio.control import GroundControlPoint
 from rasterio.enums import ColorInterp
-from rasterio.rpc import RPC
-from rasterio.transform import GCPTransformer, RPCTransformer
-from rasters import UTM, doubled, field, opened, write
+from rasters import COLLAR, PLACES, UTM, assert_same_place, doubled, field, opened, write
 
 from guided_sr import upscale_file
 from guided_sr.errors import InputError
-from guided_sr.io import read_image, read_measurement, reading
+from guided_sr.io import read_image, read_measurement
+from guided_sr.io.maps import Map
 
 pytestmark = pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
-
-COLLAR = np.add.outer(np.arange(24), np.arange(32)) < 12
-GCPS = [
-    GroundControlPoint(row, column, 9 + column / 1e3, 45 - row / 1e3 + column / 1e4, 0)
-    for row, column in ((0, 0), (0, 32), (24, 0), (24, 32))
-]
-TERMS = np.eye(20).tolist()
-RPCS = RPC(
-    height_off=0, height_scale=100, lat_off=45, lat_scale=0.01, long_off=9, long_scale=0.01,
-    line_off=12, line_scale=12, line_num_coeff=(-np.eye(20)[2]).tolist(), line_den_coeff=TERMS[0],
-    samp_off=16, samp_scale=16, samp_num_coeff=TERMS[1], samp_den_coeff=TERMS[0],
-)  # fmt: skip
-PLACES = {
-    "none": {},
-    "projected": UTM,
-    "rotated": UTM | {"transform": UTM["transform"] @ Affine.rotation(30)},
-    "no crs": {"transform": UTM["transform"]},
-    "sidecar": UTM | {"crs": "+proj=ob_tran +o_proj=longlat +o_lat_p=40 +lon_0=10 +R=6371229"},
-    "gcps": {"crs": "EPSG:4326", "gcps": GCPS},
-    "curved gcps": {"crs": "EPSG:4326", "gcps": [*GCPS, GroundControlPoint(9, 9, 9.02, 44.99)]},
-    "rpcs": {"rpcs": RPCS},
-}
-
-
-def place_of(file):
-    """The coordinate system, and where three corners of the image lie in it."""
-    rows, columns = [0, 0, file.height], [0, file.width, 0]
-    if file.rpcs:
-        with RPCTransformer(file.rpcs) as transformer:
-            return "RPC", np.array(transformer.xy(rows, columns, offset="ul"))
-    if file.gcps[0]:
-        with GCPTransformer(file.gcps[0]) as transformer:
-            return file.gcps[1], np.array(transformer.xy(rows, columns, offset="ul"))
-    if file.transform.is_identity:
-        return None, np.zeros(1)
-    return file.crs, np.array(file.transform @ (np.array(columns), np.array(rows)))
-
-
-def assert_same_place(before, after):
-    (crs, corners), (new_crs, new_corners) = place_of(before), place_of(after)
-    assert new_crs == crs
-    np.testing.assert_allclose(new_corners, corners, rtol=0, atol=1e-6)
 
 
 def with_rasterio(path, values, rng):
@@ -121,15 +74,6 @@ def test_a_raster_is_refused_or_keeps_its_bands_mask_place_and_means(seed, tmp_p
     assert result.shape == (48, 64, bands)
     assert (np.ma.getmaskarray(result) == missing.repeat(2, 0).repeat(2, 1)[..., None]).all()
     np.testing.assert_allclose(result.mean(axis=(0, 1)), values[~missing].mean(axis=0), rtol=0.005)
-
-
-@pytest.mark.parametrize("name", ["out.tif", "out.png"])
-@pytest.mark.parametrize("place", [name for name in PLACES if name != "none"])
-def test_each_kind_of_georeferencing_is_kept_and_scaled(place, name, tmp_path):
-    path = write(tmp_path / "in.tif", field().astype(np.uint16), **PLACES[place])
-    with opened(path) as before, doubled(path, name) as after:
-        assert_same_place(before, after)
-    assert not list(tmp_path.glob(".*"))
 
 
 @pytest.mark.parametrize(("bands", "opaque"), [(1, 255), (3, 1), (3, 255), (5, 65535)])
@@ -200,7 +144,7 @@ def test_a_colour_table_is_for_a_guide_and_not_for_a_target(driver, place, tmp_p
     colours = np.dstack([values, 255 - values, values // 2])
     np.testing.assert_array_equal(read_image(path).values, colours)
     if place:
-        np.testing.assert_allclose(reading.read_onto(path, read_image(path).grid).values, colours)
+        np.testing.assert_allclose(Map.open(path, guide=True).onto(read_image(path).grid), colours)
 
 
 @pytest.mark.parametrize(("dtype", "bands"), [("uint8", 1), ("uint16", 1), ("uint16", 3)])
@@ -208,87 +152,6 @@ def test_a_pngs_transparent_value_is_missing_in_and_out(dtype, bands, tmp_path):
     values = np.where(COLLAR[..., None], 7, field(bands=bands)).astype(dtype)
     with doubled(write(tmp_path / "a.png", values, "PNG", nodata=7), "out.png") as file:
         np.testing.assert_array_equal(file.read_masks(1)[::2, ::2] == 0, COLLAR)
-
-
-@pytest.mark.parametrize("place", [{}, UTM])
-@pytest.mark.parametrize(
-    ("fill", "dtype"),
-    [
-        (-9999, "int16"),
-        (-3.4e38, "float32"),
-        (-1.797e308, "float64"),
-        (4294967295, "float32"),
-        (9.96921e36, "float32"),
-    ],
-)
-def test_unmistakable_fill_is_missing(fill, dtype, place, tmp_path):
-    values = field()[..., 0].astype(dtype)
-    path = write(tmp_path / "a.tif", np.where(COLLAR, fill, values).astype(dtype), **place)
-    with doubled(path, dtype="input") as file:
-        result = file.read(1, masked=True)
-    np.testing.assert_array_equal(result.mask[::2, ::2], COLLAR)
-    assert 19 <= result.min() < result.max() <= 81
-
-
-def test_dead_pixels_and_zero_kelvin_are_missing(tmp_path):
-    dead = np.zeros_like(COLLAR)
-    dead[5, 7] = dead[20, 3] = True
-    for zeros, unit in ((dead, ""), (COLLAR, "K")):
-        values = (250 + field()[..., 0]) * ~zeros
-        write(tmp_path / "a.tif", values, describe=lambda f, unit=unit: f.set_band_unit(1, unit))
-        result = upscale_file(tmp_path / "a.tif", scale=1, model="bicubic")
-        np.testing.assert_array_equal(np.isnan(result.values), zeros)
-        assert "--nodata nan" in result.notes[0]
-
-
-@pytest.mark.parametrize("place", [{}, UTM])
-@pytest.mark.parametrize(("fill", "offset"), [(0, 0), (0, -35), (65535, 0), (-999, -700)])
-def test_doubtful_fill_is_refused_until_the_user_says(fill, offset, place, tmp_path):
-    values = np.where(COLLAR, fill, field()[..., 0] + offset)
-    path, options = write(tmp_path / "a.tif", values, **place), {"scale": 1, "model": "bicubic"}
-    with pytest.raises(InputError, match=f"--nodata {fill};.*--nodata nan"):
-        upscale_file(path, **options)
-    np.testing.assert_array_equal(
-        np.isnan(upscale_file(path, nodata=fill, **options).values), COLLAR
-    )
-    np.testing.assert_allclose(
-        upscale_file(path, nodata=np.nan, **options).values, values, atol=1e-2
-    )
-
-
-@pytest.mark.parametrize(
-    "values",
-    [
-        (field() - 50).clip(0),
-        np.rint(field() / 10 - 5).clip(0),
-        np.rint(field() - 50),
-        COLLAR[..., None] * 1.0,
-        np.rint(field()) - 10_050,
-        field() * 1e20,
-    ],
-    ids=["rain", "counts", "frost", "mask", "trench", "photons"],
-)
-def test_real_zeros_and_extremes_are_left_alone(values, tmp_path):
-    result = upscale_file(write(tmp_path / "a.tif", values), scale=1, model="bicubic")
-    np.testing.assert_allclose(result.values, values[..., 0], rtol=1e-5, atol=1e-4)
-
-
-def test_the_black_of_real_pictures_is_not_taken_for_fill(data):
-    for path in [*data.glob("ulb17/test/target/*"), data / "cave_cubes/sponges.mat"]:
-        assert np.isfinite(reading.read_target(path).values).all()
-
-
-def test_windows_follow_what_was_decided_for_the_whole_file(tmp_path, monkeypatch):
-    monkeypatch.setattr("guided_sr.io.gdal._CHUNK_VALUES", 512)
-    values = field(bands=4).astype(np.float32)
-    values[:8, :8] = -9999, 9, 9, 255  # Seen alone, this corner is opaque and has no range.
-    values[0, 0, 3] = 0
-    path = write(tmp_path / "a.tif", values, photometric="rgb", alpha="yes", **UTM)
-    expected = np.where(values == -9999, np.nan, values)
-    for window in (np.s_[0:8, 0:8], np.s_[4:20, 6:32]):
-        np.testing.assert_array_equal(
-            reading.read_window(path, window, nodata=-1).values, expected[window]
-        )
 
 
 def test_a_nodata_value_beyond_float32_still_masks_the_output(tmp_path):
@@ -331,46 +194,6 @@ def test_a_pgm_is_not_stretched_to_its_type(pgm, tmp_path):
     assert (raster.values.ravel().tolist(), raster.grid) == ([1, 2, 3, 4], None)
 
 
-def vrt(source):
-    return (
-        '<VRTDataset rasterXSize="32" rasterYSize="24"><VRTRasterBand dataType="Byte" band="1">'
-        f"<SimpleSource><SourceFilename>{source}</SourceFilename></SimpleSource>"
-        "</VRTRasterBand></VRTDataset>"
-    )
-
-
-SERVICE = "<GDAL_WMTS><GetCapabilitiesUrl>URL</GetCapabilitiesUrl></GDAL_WMTS>"
-OVERVIEWS = '<PAMDataset><Metadata domain="OVERVIEWS"><MDI key="OVERVIEW_FILE">URL</MDI></Metadata></PAMDataset>'  # noqa: E501
-
-
-@pytest.mark.parametrize(
-    "files",
-    [
-        {"a.tif": SERVICE},
-        {"a.tif": vrt("/vsicurl/URL")},
-        {"a.tif": vrt('NETCDF:"URL":band')},
-        {"a.tif": vrt("FOLDER/b.vrt"), "b.vrt": vrt("URL")},
-        {"a.tif": vrt("FOLDER/b.tif"), "b.tif": SERVICE},
-        {"a.tif": vrt("FOLDER/a.tif")},
-        {"a.tif.msk": SERVICE},
-        {"a.tif.ovr": vrt("URL")},
-        {"a.tif.aux.xml": OVERVIEWS},
-    ],
-)
-def test_no_file_leads_to_the_network(files, tmp_path, monkeypatch):
-    monkeypatch.setenv("GDAL_HTTP_TIMEOUT", "1")
-    path = write(tmp_path / "a.tif", field().astype(np.uint8))
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        url = f"http://127.0.0.1:{server.getsockname()[1]}/a.tif"
-        for name, text in files.items():
-            (tmp_path / name).write_text(text.replace("URL", url).replace("FOLDER", str(tmp_path)))
-        with pytest.raises(InputError, match=r"a\.tif"):
-            upscale_file(path, model="bicubic")
-        server.setblocking(False)
-        with pytest.raises(BlockingIOError):
-            server.accept()
-
-
 def test_each_bands_unit_wavelength_and_colour_are_kept(tmp_path):
     roles = ColorInterp.blue, ColorInterp.green, ColorInterp.red, ColorInterp.undefined
 
@@ -400,62 +223,3 @@ def test_no_description_of_the_old_shape_is_copied(options, tmp_path):
     doubled(tmp_path / "a.tif").close()
     with tifffile.TiffFile(tmp_path / "out.tif") as file:
         assert (file.pages[0].description, file.asarray().shape) == ("", (48, 64))
-
-
-DEGREES = {"crs": "EPSG:4326", "transform": Affine(0.4, 0, -20, 0, -0.4, 50)}
-
-
-@pytest.mark.parametrize("kind", ["no crs", "world file", "gcps", "0..360"])
-def test_a_guide_is_placed_by_each_kind_of_georeferencing(kind, tmp_path):
-    place = {"no crs": PLACES["no crs"], "0..360": DEGREES}.get(kind, UTM)
-    fine = place["transform"] @ Affine.scale(0.25) @ Affine.translation(-20, -12)
-    photo, guide = (3 * field(120, 160)).astype(np.uint8), tmp_path / "guide.tif"
-    if kind == "world file":
-        Image.fromarray(photo[..., 0]).save(guide := tmp_path / "guide.png")
-        centre = fine @ (0.5, 0.5)
-        guide.with_suffix(".pgw").write_text("\n".join(map(str, (fine.a, 0, 0, fine.e, *centre))))
-    elif kind == "gcps":
-        corners = [GroundControlPoint(r, c, *fine @ (c, r)) for r in (0, 120) for c in (0, 160)]
-        write(guide, photo, crs=place["crs"], gcps=corners)
-    else:
-        write(
-            guide,
-            photo,
-            **place | {"transform": Affine.translation(360 * (kind == "0..360"), 0) @ fine},
-        )
-    target = write(tmp_path / "target.tif", field(), **place)
-    upscale_file(target, guide, model="bicubic").save(tmp_path / "out.tif")
-    with opened(target) as before, opened(tmp_path / "out.tif") as after:
-        assert after.shape == (96, 128)
-        assert_same_place(before, after)
-    placed = reading.read_onto(guide, read_image(tmp_path / "out.tif").grid)
-    np.testing.assert_allclose(placed.values, photo[12:108, 20:148], atol=0.01)
-
-
-def test_a_world_map_is_read_across_its_seam(tmp_path):
-    world = field(18, 36).astype(np.float32)
-    path = write(tmp_path / "a.tif", world, crs="EPSG:4326", transform=Affine(10, 0, 0, 0, -10, 90))
-    grid = read_image(path).grid.window(np.s_[2:9, -5:4])
-    expected = np.roll(world, 5, axis=1)[2:9, :9]
-    np.testing.assert_allclose(reading.read_onto(path, grid).values, expected, atol=1e-3)
-
-
-@pytest.mark.parametrize("ratio", [0.4, 1.5, 12])
-def test_a_resampled_guide_keeps_all_bands_and_its_windows_agree(ratio, tmp_path):
-    y, x = np.mgrid[:240, :240] + 0.5
-    planes = np.dstack([x + band * y for band in range(5)]).astype(np.float32)
-    planes[:60, :60, 1] = -9999
-    path = write(tmp_path / "a.tif", planes, **UTM)
-    side = round(240 / ratio)
-    grid = read_image(path).grid.resized((side, side))
-    whole = reading.read_onto(path, grid).values
-    assert np.isnan(whole[2, 2]).tolist() == [False, True, False, False, False]
-    inner, centres = (
-        np.s_[side // 2 : side - 5, side // 2 : side - 5],
-        (np.arange(side) + 0.5) * ratio,
-    )
-    expected = np.add.outer(4 * centres, centres)[inner]
-    np.testing.assert_allclose(whole[inner][..., 4], expected, atol=0.1 * ratio)
-    np.testing.assert_allclose(
-        reading.read_onto(path, grid.window(inner)).values, whole[inner], rtol=1e-5
-    )

@@ -33,7 +33,7 @@ def contents(folder):
     ("name", "kind"),
     [
         *((f"a.{suffix}", "plain") for suffix in ("tif", "png", "npy", "csv")),
-        *(("a.tif", kind) for kind in ("holes", "exif", "sidecar")),
+        *(("a.tif", kind) for kind in ("holes", "exif", "sidecar", "map")),
         ("a.png", "sidecar"),
     ],
 )
@@ -49,7 +49,7 @@ def test_a_write_that_fails_at_any_byte_is_an_error_and_spares_the_old_file(
         Image.fromarray(values).save(source, tiffinfo={0x010F: "A maker"})
     else:
         values = np.where(values > 30_000, np.nan, values) if kind == "holes" else values
-        write(source, values, **POLE if kind == "sidecar" else {})
+        write(source, values, **{"sidecar": POLE, "map": UTM}.get(kind, {}))
     arguments = "upscale", source, "-o", output, "--overwrite", *QUICK, "--scale"
     assert command(*arguments, 3)[0] == 0
     size = max(map(len, contents(output.parent).values()))

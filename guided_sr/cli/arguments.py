@@ -5,9 +5,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from guided_sr.errors import InputError
+
 _PASSED_ON = (
     "nodata",
     "native_size",
+    "native_resolution",
+    "grid",
+    "window",
     "emissivity",
     "reflected",
     "align",
@@ -25,11 +30,22 @@ _PASSED_ON = (
 
 def declare_pair(parser: argparse.ArgumentParser) -> None:
     """Declare a target, its guide, and how to read, place and model them."""
-    parser.add_argument("target", type=Path, help="the measurement")
-    parser.add_argument("guide", type=Path, nargs="?", help="the photo; a FLIR file has its own")
+    add = parser.add_argument
+    add("first", type=Path, metavar="TARGET", help="the measurement")
+    add("more", type=Path, nargs="*", metavar="GUIDE", help="the photo; with --guide, more bands")
+    add(
+        "--guide",
+        type=Path,
+        nargs="*",
+        action="extend",
+        dest="guides",
+        metavar="FILE",
+        help="its bands, in one file or several",
+    )
     add = parser.add_argument_group("reading").add_argument
     add("--nodata", type=float, metavar="V", help="the stored value that means 'missing'")
     add("--native-size", type=size, metavar="WxH", help="if the target was stored enlarged")
+    add("--native-resolution", type=numbers, metavar="SIZE", help="likewise a map's, such as 100")
     add("--emissivity", type=float, help="in place of a FLIR file's own")
     add("--reflected", type=float, metavar="CELSIUS", help="likewise the reflected temperature")
     add = parser.add_argument_group("placing the guide").add_argument
@@ -37,6 +53,9 @@ def declare_pair(parser: argparse.ArgumentParser) -> None:
     add("--field-of-view", type=float, metavar="SHARE", help="of the guide's width, such as 0.7")
     add("--shift", type=float, nargs=2, metavar=("RIGHT", "DOWN"), help="in the guide's pixels")
     add("--alignment", type=Path, metavar="JSON", help="a saved one, for a fixed rig")
+    add = parser.add_argument_group("maps").add_argument
+    add("--grid", choices=["target", "guide"], help="whose extent and system (default: target)")
+    add("--window", type=float, nargs=4, metavar=("LEFT", "BOTTOM", "RIGHT", "TOP"), help="a part")
     add = parser.add_argument_group("model").add_argument
     add("--model", default="hybrid", help="a name, weight file or workdir (default: hybrid)")
     add("--degradation", default="auto", help="auto (the default), tof, or a kind such as area")
@@ -61,6 +80,18 @@ def declare_processes(parser: argparse.ArgumentParser) -> None:
     add("--process-id", type=int, metavar="I")
 
 
+def pair_files(options: argparse.Namespace) -> tuple[list[Path], list[Path]]:
+    """Return the target's files and the guide's."""
+    if options.guides is not None:
+        return [options.first, *options.more], options.guides
+    if len(options.more) > 1:
+        raise InputError(
+            f"Which of these {1 + len(options.more)} files are the guide? Name them after --guide, "
+            "and the target's before it. With no file after --guide, there is no guide."
+        )
+    return [options.first], options.more
+
+
 def pair_keywords(options: argparse.Namespace) -> dict[str, Any]:
     """Turn those arguments into the keywords of `upscale_file`."""
     from guided_sr.io.alignment_file import load_motion
@@ -73,9 +104,13 @@ def noise(text: str) -> float | str:
     return text if text == "auto" else float(text)
 
 
+def numbers(text: str) -> list[float]:
+    return [float(word) for word in text.split(",")]
+
+
 def blur(text: str) -> list[float] | Path:
     try:
-        return [float(word) for word in text.split(",")]
+        return numbers(text)
     except ValueError:
         return Path(text)
 

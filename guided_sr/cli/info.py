@@ -33,11 +33,13 @@ def _of_image(path: Path) -> Iterator[tuple[str, object]]:
     import numpy as np
     from PIL.ExifTags import IFD, Base
 
-    from guided_sr.io import provenance, reading
+    from guided_sr.io import coordinates, provenance, reading
     from guided_sr.io.false_colour import is_rendering
+    from guided_sr.io.maps import Map
     from guided_sr.io.record import MAX_VALUES
 
-    raster = reading.read_georeferenced_header(path)
+    file = Map.open(path, nodata=np.nan)
+    raster = file.header if file else None
     if raster is None or raster.values.size <= MAX_VALUES:
         raster = reading.read_any(path)
         try:
@@ -63,6 +65,8 @@ def _of_image(path: Path) -> Iterator[tuple[str, object]]:
     if raster.grid and not raster.fitted:
         yield "crs", raster.grid.crs and raster.grid.crs.split('"')[1]
         yield "transform", raster.grid.transform
+        yield "bounds", coordinates.bounds(raster.grid)
+        yield "native resolution", raster.native_resolution
     if raster.control:
         yield "control points", len(raster.control.points) or None
         yield "RPCs", raster.control.rpcs and "kept in a TIFF result"

@@ -1,6 +1,8 @@
 """`upscale_file`: from a camera's or a satellite's files to a result that can be saved."""
 
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -8,68 +10,121 @@ from typing import Any
 import numpy as np
 
 from guided_sr.errors import InputError, naming
-from guided_sr.inference.geometry import map_output, whole_scale
-from guided_sr.inference.guides import normalised
-from guided_sr.inference.image import Image, Pixels
-from guided_sr.inference.inputs import as_target, raster_as_guide, read_guide
-from guided_sr.inference.restoration import Restoration
-from guided_sr.inference.settings import Settings, bounds_for
-from guided_sr.inference.upscaled import Upscaled
-from guided_sr.io import Raster, gdal, provenance, reading
-from guided_sr.resample import resize_on_host
-from guided_sr.sensor.grid import Window
+from guided_sr.inference import maps, unmapped
+from guided_sr.inference.maps import MapOptions
+from guided_sr.inference.settings import Settings
+from guided_sr.inference.targets import open_target
+from guided_sr.inference.upscaled import StrPath, Upscaled
+from guided_sr.io import provenance, reading
+from guided_sr.io.maps import Map
 
-_BLANK = 0.01  # A photo's deviation, below which it shows nothing but noise.
+Paths = StrPath | Sequence[StrPath]
+
+_READING = ("nodata", "native_size", "emissivity", "reflected")
+_MAPS = tuple(field.name for field in fields(MapOptions))
 
 
 def upscale_file(
-    target_path: str | PathLike[str],
-    guide_path: str | PathLike[str] | None = None,
+    target_path: Paths,
+    guide_path: Paths | None = None,
     *,
     nodata: float | None = None,
     native_size: tuple[int, int] | None = None,
+    native_resolution: float | Sequence[float] | None = None,
+    grid: str | None = None,
+    window: tuple[float, float, float, float] | None = None,
     emissivity: float | None = None,
     reflected: float | None = None,
     **options: Any,
 ) -> Upscaled:
-    """Upscale a file, guided by another or by the photo that it holds.
+    """Upscale a file or a set of band files, guided by others or by the photo that it holds.
 
     Args:
-        target_path: The measurement, in any format of `docs/files.md`.
-        guide_path: The photo. A FLIR file brings its own.
+        target_path: The measurement, in any format of `docs/files.md`. Several files may differ in
+            resolution, and give their bands in the order in which they are listed.
+        guide_path: The photo, likewise. A FLIR file brings its own.
         nodata: The stored value that marks a missing pixel, where the file does not say.
             NaN says that no value does.
         native_size: The sensor's true width and height, if the target was stored enlarged.
+        native_resolution: Likewise its pixel size in a map's unit, for all bands or for each. By
+            default, Landsat's thermal bands and repeated pixels are recognised; 0 prevents that.
+        grid: `guide` gives exactly the guide's pixels, rather than the `target`'s extent.
+        window: The left, bottom, right and top of a part, in the output's map coordinates.
         emissivity: For a FLIR file, in place of its own.
         reflected: Likewise the reflected temperature, in Celsius.
         options: The fields of `Settings`, as for `upscale`. `confidence`, and a PSF as `blur`,
             may be files.
     """
-    inputs = tuple(Path(path) for path in (target_path, guide_path) if path is not None)
-    conditions = {"emissivity": emissivity, "reflected": reflected}
-    settings = Settings.of(options | _read_options(options))
-    raster, target = _open_target(inputs[0], nodata, native_size, conditions)
-    if settings.bounds is None:
-        bounds = (bounds_for(unit) for unit in (raster.unit, *raster.units))
-        settings = replace(settings, bounds=next(filter(None, bounds), None))
-    header = reading.read_georeferenced_header(inputs[1]) if raster.grid and inputs[1:] else None
-    on_map, verdict = header and settings.field_of_view is None, ""
-    photo = read_guide(inputs[1]) if inputs[1:] and not on_map else None
+    options |= {"nodata": nodata, "native_size": native_size}
+    options |= {"emissivity": emissivity, "reflected": reflected}
+    options |= {"native_resolution": native_resolution, "grid": grid, "window": window}
+    return Job.of(target_path, guide_path, **options).run()
 
-    with naming(*inputs):
-        if header and on_map:
-            restoration = _on_map(target, inputs[1], header, settings)
-        elif raster.grid and photo is None:
-            restoration = Restoration(
-                target, None, settings, map_output(target.grid, None, settings.scale)
-            )
+
+@dataclass(frozen=True)
+class Job:
+    """A call of `upscale_file`, which can be described before it is run."""
+
+    targets: tuple[Path, ...]
+    guides: tuple[Path, ...]
+    options: dict[str, Any]
+
+    @classmethod
+    def of(cls, target: Paths, guide: Paths | None = None, **options: Any) -> "Job":
+        if not (targets := _paths(target)):
+            raise InputError("The list of target files is empty. Did a pattern match nothing?")
+        return cls(targets, _paths(() if guide is None else guide), options)
+
+    @cached_property
+    def origin(self) -> provenance.Origin:
+        """What the result comes from."""
+        split = {"targets": len(self.targets) if self.targets[1:] else None}
+        return provenance.Origin.of(self.targets + self.guides, self.options | split)
+
+    def run(self, **tiling: Any) -> Upscaled:
+        """Read and place the files. `tiling` takes the settings that leave the result alone."""
+        inputs, options = self.targets + self.guides, self.options | tiling
+        conditions = {name: options.pop(name, None) for name in _READING}
+        placing = MapOptions(**{name: options.pop(name, None) for name in _MAPS})
+        settings = Settings.of(options | _read_options(options))
+        for path in inputs:  # Before any time is spent on the others.
+            reading.checked_size(path)
+        targets = [open_target(path, **conditions) for path in self.targets]
+        guides = None
+        if _all_on_map(self.targets, [target.header.grid for target in targets]):
+            opened = [Map.open(path, guide=True) for path in self.guides]
+            if _all_on_map(self.guides, opened) and not (opened and settings.field_of_view):
+                guides = list(filter(None, opened))
+        if guides is not None:
+            with naming(*_few(self.targets), *_few(self.guides)):
+                parts, like = maps.restore(targets, guides, settings, placing)
+            verdict = ""
         else:
-            if photo is None and raster.embedded:
-                photo, settings = _own_photo(raster, target, settings)
-                verdict = "photo is blank, not used" * (photo is None)
-            restoration = Restoration(target, photo, settings)
-    given = options | conditions | {"nodata": nodata, "native_size": native_size}
-    return Upscaled.of(restoration, raster, inputs, provenance.Origin.of(inputs, given), verdict)
+            photos = [reading.read_image(path) for path in self.guides]
+            with naming(*_few(self.targets), *_few(self.guides)):
+                placing.refuse()
+                parts, like, verdict = unmapped.restore(targets, photos, settings)
+        verdicts = dict.fromkeys(part.restoration.verdict for part in parts)
+        return Upscaled(verdict or "; ".join(verdicts), inputs, parts, like, self.origin)
+
+
+def _paths(given: Paths) -> tuple[Path, ...]:
+    return (Path(given),) if isinstance(given, str | PathLike) else tuple(map(Path, given))
+
+
+def _few(paths: Sequence[Path]) -> list[Path]:
+    """One name for a set of files."""
+    return [Path(f"{paths[0]} and {len(paths) - 1} more")] if paths[1:] else list(paths)
+
+
+def _all_on_map(paths: Sequence[Path], places: Sequence[object]) -> bool:
+    placed = [path for path, place in zip(paths, places, strict=True) if place]
+    if placed and (others := [path for path in paths if path not in placed]):
+        raise InputError(
+            f"{placed[0]} is georeferenced and {others[0]} is not, so they cannot be bands of one "
+            "image. Georeference it, or leave it out."
+        )
+    return len(placed) == len(paths)
 
 
 def _read_options(options: dict[str, Any]) -> dict[str, np.ndarray]:
@@ -81,65 +136,3 @@ def _read_options(options: dict[str, Any]) -> dict[str, np.ndarray]:
             values = raster.values / (max(np.nanmax(raster.values), 1) if raster.counts else 1)
             read[name] = values[..., 0] if values.shape[-1] == 1 else values
     return read
-
-
-def _open_target(
-    path: Path,
-    nodata: float | None,
-    native_size: tuple[int, int] | None,
-    conditions: dict[str, Any],
-) -> tuple[Raster, Image]:
-    """A georeferenced file is read by window, and any other whole."""
-    unchanged = native_size is None and all(value is None for value in conditions.values())
-    header = reading.read_target_header(path, nodata=nodata) if unchanged else None
-    if header and header.grid:
-
-        def read(window: Window) -> Pixels:
-            return _finite(reading.read_window(path, window, nodata=nodata))
-
-        return header, Image(header.grid, header.values.shape[-1], read)
-    raster = reading.read_target(path, nodata=nodata, **conditions)
-    with naming(path):
-        values = as_target(raster.values)
-        return raster, Image.of(
-            _at_native_size(values, native_size) if native_size else values, raster.grid
-        )
-
-
-def _on_map(target: Image, path: Path, header: Raster, settings: Settings) -> Restoration:
-    assert header.grid
-    output = map_output(target.grid, header.grid, settings.scale)
-
-    def read(window: Window) -> Pixels:
-        return _finite(reading.read_onto(path, output.window(window)))
-
-    if settings.shift is not None:  # From the guide's own pixels to the output's.
-        step = np.diff(gdal.pixels_across(output, header.grid, np.array([[0, 1], [0, 0]])))
-        settings = replace(settings, shift=tuple(np.divide(settings.shift, np.linalg.norm(step))))
-    guide = normalised(Image(output, header.values.shape[-1], read), counts=header.counts)
-    return Restoration(target, guide, settings, output)
-
-
-def _finite(raster: Raster) -> Pixels:
-    return np.where(np.isinf(raster.values), np.nan, raster.values)
-
-
-def _own_photo(raster: Raster, target: Image, settings: Settings) -> tuple[Pixels | None, Settings]:
-    """A camera's photo, unless it is blank, and where its metadata puts the target on it."""
-    assert raster.embedded
-    stored, view, shift = raster.embedded
-    photo = raster_as_guide(stored)
-    if settings.align == "none":
-        view = shift = None
-    view, shift = settings.field_of_view or view or 1.0, settings.shift or shift
-    scale = settings.scale or whole_scale(view * photo.shape[1] / target.grid.shape[1])
-    blank = photo[::4, ::4].std(axis=(0, 1)).max() < _BLANK
-    return None if blank else photo, replace(settings, scale=scale, field_of_view=view, shift=shift)
-
-
-def _at_native_size(target: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-    width, height = size
-    if not (0 < height <= target.shape[0] and 0 < width <= target.shape[1]):
-        stored = f"{target.shape[1]}x{target.shape[0]}"
-        raise InputError(f"The native size {width}x{height} must fit within the stored {stored}.")
-    return resize_on_host(target, (height, width), kernel="area")

@@ -2,19 +2,21 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from guided_sr.errors import InputError
 from guided_sr.inference.image import Image
 from guided_sr.inference.settings import Settings
-from guided_sr.io import gdal
-from guided_sr.sensor.grid import Grid, Shape
+from guided_sr.io import coordinates
+from guided_sr.sensor.grid import Grid, Shape, Window
 
 MAX_RATIO = 64
 MAX_OUTPUT_VALUES = 2**31
 
 _DEFAULT_SCALE = 4
+_INEXACT = 1e-6  # In pixels. Transforms are seldom exact.
 
 
 def plain_output(target: Image, guide: Image | None, settings: Settings) -> Grid:
@@ -31,21 +33,48 @@ def map_output(target: Grid, guide: Grid | None, scale: float | None) -> Grid:
 
     The second holds if a scale is given, or if the guide has other axes and must be reprojected.
     """
-    height, width = target.shape
     if guide:
-        guide = gdal.in_frame_of(guide, target)
-        corners = np.array([[0, width, 0, width], [0, 0, height, height]])
-        seen = gdal.pixels_across(target, guide, corners)
-        if not np.all((seen.max(axis=1) > 0) & (seen.min(axis=1) < guide.shape[::-1])):
-            raise InputError("The target and the guide do not overlap on the map.")
-        ratio = float(np.linalg.norm(seen[:, 1] - seen[:, 0])) / width
-        if scale is None:
-            check_ratio(ratio + 1e-6)  # Transforms are seldom exact.
-        if scale is None and gdal.same_crs(target, guide) and target.parallel_to(guide):
+        guide = coordinates.in_frame_of(guide, target)
+        if reach(target, guide) is None:
+            raise InputError(
+                "The target and the guide do not overlap on the map. Are they of the same scene?"
+            )
+        ratio = ratio_of(target, guide)
+        if scale is None and ratio < 1 - _INEXACT:
+            raise InputError(
+                f"The guide is coarser than the target: its pixels are {1 / ratio:.3g} times as "
+                "wide. Swap the two, or leave out the bands that are finer than the guide."
+            )
+        if scale is None and coordinates.same_crs(target, guide) and target.parallel_to(guide):
+            check_ratio(ratio + _INEXACT)
             return guide.window(guide.centred_in(target))
         scale = whole_scale(ratio) if scale is None else scale
     scale = check_ratio(_DEFAULT_SCALE if scale is None else scale)
-    return target.resized((round(height * scale), round(width * scale)))
+    return target.resized(tuple(round(side * scale) for side in target.shape))
+
+
+def ratio_of(coarse: Grid, fine: Grid) -> float:
+    """How many pixels of one map span a pixel of another, along its rows, where the two meet."""
+    rows, columns = reach(fine, coarse) or coarse.whole
+    x, y = (columns.start + columns.stop) / 2, (rows.start + rows.stop) / 2
+    ends = coordinates.pixels_across(coarse, fine, np.array([[x - 0.5, x + 0.5], [y, y]]))
+    return float(np.linalg.norm(np.diff(ends)))
+
+
+def reach(grid: Grid, on: Grid) -> Window | None:
+    """The rows and columns of `on` that a map covers, or None if the two do not overlap."""
+    first, last = coordinates.footprint(grid, on)[::-1].T
+    first, last = np.floor(first + _INEXACT).clip(0), np.minimum(np.ceil(last - _INEXACT), on.shape)
+    if not np.all(first < last):
+        return None
+    return np.s_[int(first[0]) : int(last[0]), int(first[1]) : int(last[1])]
+
+
+def shifted(settings: Settings, output: Grid, guide: Grid) -> Settings:
+    """Convert a shift from a map's own pixels to the output's."""
+    if settings.shift is None:
+        return settings
+    return replace(settings, shift=tuple(np.divide(settings.shift, ratio_of(output, guide))))
 
 
 def output_shape(

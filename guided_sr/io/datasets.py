@@ -51,7 +51,16 @@ def environment() -> Iterator[Any]:
 
 @contextmanager
 def opened(path: Path) -> Iterator[Any]:
-    """Open a file of any format that GDAL reads, once all that it refers to has proved local."""
+    """Open a file for as long as our settings apply."""
+    with environment(), open_local(path) as file:
+        yield file
+
+
+def open_local(path: Path) -> Any:
+    """Open a file of any format that GDAL reads, once all that it refers to has proved local.
+
+    Call this, and read from the file, within `environment`.
+    """
     from rasterio.errors import RasterioIOError
     from rasterio.io import DatasetReader
 
@@ -63,22 +72,20 @@ def opened(path: Path) -> Iterator[Any]:
     check_name(path)
     # XYZ would take the first three columns of any table for points.
     drivers = [name for name in _local_drivers() if name != "XYZ" or path.suffix.lower() == ".xyz"]
-    with environment():
-        for source in vrt_sources(path):
-            _check_local(source, *identity(source))
-        try:
-            file = DatasetReader(str(path), driver=drivers)
-        except RasterioIOError as error:
-            if "not recognized as" in str(error):
-                raise UnknownFormatError(str(error)) from None
-            raise
-        with file:
-            if file.tags(ns="OVERVIEWS"):
-                raise InputError("its metadata names overviews elsewhere. Remove its .aux.xml")
-            for part in (Path(f"{path}{ending}") for ending in sidecars.RASTERS):
-                if part.is_file():
-                    _check_local(part, *identity(part))
-            yield file
+    for source in vrt_sources(path):
+        _check_local(source, *identity(source))
+    try:
+        file = DatasetReader(str(path), driver=drivers)
+    except RasterioIOError as error:
+        if "not recognized as" in str(error):
+            raise UnknownFormatError(str(error)) from None
+        raise
+    if file.tags(ns="OVERVIEWS"):
+        raise InputError("its metadata names overviews elsewhere. Remove its .aux.xml")
+    for part in (Path(f"{path}{ending}") for ending in sidecars.RASTERS):
+        if part.is_file():
+            _check_local(part, *identity(part))
+    return file
 
 
 def check_name(path: Path) -> None:

@@ -1,55 +1,83 @@
 """Write TIFF and PNG, and read them back: GDAL does not report a write that fails late."""
 
+import itertools
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from PIL.ExifTags import Base
 
-from guided_sr.io import datasets, exif, tiles
-from guided_sr.io.gdal import RECORD_DOMAIN
+from guided_sr.io import cog, datasets, exif, tiles
+from guided_sr.io.headers import RECORD_DOMAIN
 from guided_sr.io.record import Raster
-from guided_sr.sensor.grid import Window
+from guided_sr.io.tiles import Blocks
 
 _INCOMPLETE = "it did not read back whole. The disk may be full, or the size of files limited"
 _CLASSIC_BYTES = 3.9e9  # EXIF can be added only to a classic TIFF.
+_STAGED = {"compress": "zstd", "zstd_level": 1, "interleave": "band", "bigtiff": "if_safer"}
 _PNG_END = b"IEND\xaeB`\x82"
 
 
-def write_tiff(
-    path: Path, like: Raster, blocks: Iterable[tuple[Window, np.ndarray]], record: str
-) -> None:
-    """Write stored values block by block into a tiled, compressed file described by `like`."""
-    height, width, _ = like.values.shape
-    has_exif = like.exif and like.values.size * like.dtype.itemsize < _CLASSIC_BYTES
-    # No predictor: several TIFF readers lack the one for floats.
-    options = {"tiled": True, "blockxsize": tiles.SIDE, "blockysize": tiles.SIDE}
-    options |= {"compress": "deflate", "zlevel": 1, "num_threads": "all_cpus"}  # type: ignore[dict-item]
-    options |= {"photometric": "minisblack", "bigtiff": "no" if has_exif else "if_safer"}  # type: ignore[dict-item]
-    checksums, has_nan = [], False
-    with _created(path, "GTiff", like, **options) as file:
-        _describe(file, like)
-        if record:
-            file.update_tags(ns=RECORD_DOMAIN, record=record)
-        for window, tile in tiles.whole_tiles(blocks, (height, width), path.parent):
-            area = tuple((part.start, part.stop) for part in window)
-            bands = np.ascontiguousarray(np.moveaxis(tile, -1, 0))
-            file.write(bands, window=area)
-            checksums.append((area, zlib.crc32(bands.data)))
-            has_nan = has_nan or bool(np.isnan(bands).any())
-        if has_nan and like.nodata is None:  # Or GDAL would take the missing pixels for valid.
-            file.nodata = np.nan
-        described = _summary(file)
+def write_tiff(path: Path, like: Raster, blocks: Blocks, record: str) -> None:
+    """Write stored values block by block into a tiled, compressed file described by `like`.
+
+    A map becomes a Cloud Optimised GeoTIFF, unless it has a camera's EXIF tags, which go last.
+    """
+    camera_tags = like.exif.keys() - {Base.DateTime} if like.grid else like.exif  # GDAL keeps that.
+    has_exif = camera_tags and like.values.size * like.dtype.itemsize < _CLASSIC_BYTES
+    if like.grid and not has_exif:
+        # Overviews come first in such a file, and can be made only when all pixels are known.
+        staged = path.with_suffix(".staged.tif")
+        try:
+            like = replace(like, tags=like.tags | cog.carrying(record))
+            described, checksums = _write_tiles(staged, like, blocks, record, **_STAGED)
+            with _read_back(staged) as file:
+                cog.copy(file, path)
+        finally:
+            for leftover in (staged, f"{staged}.aux.xml", f"{path}.ovr.tmp"):
+                Path(leftover).unlink(missing_ok=True)
+    else:
+        options = {"compress": "deflate", "zlevel": 1, "bigtiff": "no" if has_exif else "if_safer"}
+        described, checksums = _write_tiles(path, like, blocks, record, **options)
     if has_exif:
         with _read_back(path):  # Pillow must not be given a directory that is cut short.
             pass
         exif.add_to_tiff(path, like.exif)
     with _read_back(path) as file:
-        same = _summary(file) == described
-        if not same or any(zlib.crc32(file.read(window=a)) != crc for a, crc in checksums):
+        # In the file's order, a tile that holds several parts' bands is decoded only once.
+        same = (zlib.crc32(file.read(b, window=area)) == crc for area, b, crc in sorted(checksums))
+        if _summary(file) != described or not all(same) or not cog.is_whole(file):
             raise OSError(_INCOMPLETE)
+
+
+def _write_tiles(
+    path: Path, like: Raster, blocks: Blocks, record: str, **options: Any
+) -> tuple[tuple, list[tuple]]:
+    """GDAL's threads compress each tile while the next blocks are computed."""
+    height, width, count = like.values.shape
+    # No predictor: several TIFF readers lack the one for floats.
+    options |= {"tiled": True, "blockxsize": tiles.SIDE, "blockysize": tiles.SIDE}
+    options |= {"num_threads": "all_cpus", "photometric": "minisblack"}
+    checksums, has_nan = [], False
+    with _created(path, "GTiff", like, **options) as file:
+        _describe(file, like)
+        if record:
+            file.update_tags(ns=RECORD_DOMAIN, record=record)
+        for chosen, some in itertools.groupby(blocks, lambda block: block[0][2:]):
+            indexes = np.arange(1, count + 1)[chosen].tolist()
+            for window, tile in tiles.whole_tiles(some, (height, width), path.parent):
+                area = tuple((part.start, part.stop) for part in window)
+                bands = np.ascontiguousarray(np.moveaxis(tile, -1, 0))
+                file.write(bands, indexes, window=area)
+                checksums.append((area, indexes, zlib.crc32(bands.data)))
+                has_nan = has_nan or bool(np.isnan(bands).any())
+        if has_nan and like.nodata is None:  # Or GDAL would take the missing pixels for valid.
+            file.nodata = np.nan
+        return _summary(file), checksums
 
 
 def write_png(path: Path, like: Raster, stored: np.ndarray) -> None:

@@ -16,7 +16,7 @@ import numpy as np
 
 from guided_sr import __version__
 from guided_sr.io import datasets, picture, sidecars
-from guided_sr.io.gdal import RECORD_DOMAIN
+from guided_sr.io.headers import RECORD_DOMAIN
 from guided_sr.io.reading import files_of, reading
 from guided_sr.models import registry, weights
 from guided_sr.models.model import Model
@@ -69,9 +69,11 @@ def files_read(inputs: Iterable[Path], options: Mapping[str, Any]) -> list[Path]
 def read(output: Path) -> Record | None:
     """Return an output's record, or None if we did not write that file."""
     with suppress(Exception):  # A file of someone else's may be anything.
-        if output.suffix.lower() == ".png":
+        if output.suffix.lower() in (".png", ".jpg", ".jpeg"):
             with picture.open_picture(output) as image:
-                return dict(json.loads(image.info[_PNG_KEY]))
+                return dict(
+                    json.loads(image.info[_PNG_KEY if image.format == "PNG" else "comment"])
+                )
         if output.suffix.lower() in (".tif", ".tiff"):
             with datasets.opened(output) as file:
                 return dict(json.loads(file.tags(ns=RECORD_DOMAIN)["record"]))

@@ -10,10 +10,9 @@ import numpy as np
 from PIL import Image
 
 from guided_sr.errors import InputError
-from guided_sr.io import arrays, datasets, fill, flir, gdal, picture, sidecars, text_grid, warping
+from guided_sr.io import arrays, datasets, fill, flir, gdal, missing, picture, sidecars, text_grid
 from guided_sr.io.false_colour import is_rendering
-from guided_sr.io.record import Raster, check_size
-from guided_sr.sensor.grid import Grid, Window
+from guided_sr.io.record import Raster
 
 OWN_READERS = {
     **dict.fromkeys((".csv", ".tsv", ".txt"), text_grid.read),
@@ -26,12 +25,7 @@ OWN_READERS = {
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
     """Turn a reader's failure into a message that names the file."""
-    try:
-        size = path.stat().st_size
-    except (OSError, ValueError) as error:
-        raise InputError(f"{path} is not a file: {getattr(error, 'strerror', error)}.") from error
-    if not path.is_file():
-        raise InputError(f"{path} is not a file.")
+    size = checked_size(path)
     try:
         yield
     except Exception as error:  # Each library gives up on a damaged file in ways of its own.
@@ -39,11 +33,22 @@ def reading(path: Path) -> Iterator[None]:
         raise InputError(f"{path} cannot be read: {str(cause).rstrip('.')}.") from error
 
 
+def checked_size(path: Path) -> int:
+    """Return a file's bytes, and refuse a name that is no file."""
+    try:
+        size = path.stat().st_size
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path} is not a file: {getattr(error, 'strerror', error)}.") from error
+    if not path.is_file():
+        raise InputError(f"{path} is not a file.")
+    return size
+
+
 def read_image(path: Path) -> Raster:
     """Read any image as it looks, as for a guide. Grey that was stored as RGB is one band."""
     with reading(path):
         raster = _stored(path, colours=True)
-        fill.masked(raster.values, fill.find(raster, lambda: [raster.values], strict=False))
+        fill.masked(raster.values, fill.find(raster, fill.held(raster), strict=False))
         return _grey_as_one_band(_in_units(raster))
 
 
@@ -81,66 +86,14 @@ def read_target(
             "values as TIFF or CSV with the camera's software (for DJI, its Thermal SDK). If its "
             "colours are themselves bands, save them as .npy."
         )
-    fills: fill.Fills = ()
-    if _may_have_fill(nodata) and raster.format != flir.FORMAT:
-        with reading(path):
-            fills = fill.find(raster, lambda: [raster.values], strict=_undeclared(raster, nodata))
-    return _as_target(raster, fills, nodata)
-
-
-def read_georeferenced_header(path: Path) -> Raster | None:
-    """Describe a file that can be read by window on a map's grid, or return None for any other."""
-    with reading(path), suppress(datasets.UnknownFormatError):
-        if _is_for_gdal(path):
-            with gdal.source(path) as image:
-                return image.header if image.header.grid else None
-    return None
-
-
-def read_window(path: Path, window: Window, *, nodata: float | None = None) -> Raster:
-    """Read the part of a georeferenced file that is the same part of `read_target`'s values."""
-    with reading(path), gdal.source(path) as image:
-        header = image.header
-        assert header.grid
-        grid = header.grid.window(window)
-        check_size(*grid.shape, header.values.shape[-1])
-        fills = image.fills(strict=_undeclared(header, nodata)) if _may_have_fill(nodata) else ()
-        part = replace(header.resampled(grid), values=image.stored(window))
-        return _as_target(part, fills, nodata)
-
-
-def read_target_header(path: Path, *, nodata: float | None = None) -> Raster | None:
-    """As `read_georeferenced_header`, with the nodata value and the notes of its windows."""
-    if header := read_georeferenced_header(path):
-        corner = read_window(path, (slice(0, 1), slice(0, 1)), nodata=nodata)
-        return replace(header, nodata=corner.nodata, notes=corner.notes)
-    return None
-
-
-def read_onto(path: Path, grid: Grid) -> Raster:
-    """Resample a georeferenced guide onto a grid, with NaN where it has no value."""
-    with reading(path), gdal.source(path, colours=True) as image:
-        header, fills = image.header, image.fills(strict=False)
-        assert header.grid
-
-        def read(window: Window) -> np.ndarray:
-            return _in_units(
-                replace(header, values=fill.masked(image.stored(window), fills))
-            ).values
-
-        values = warping.onto(read, header.grid, header.values.shape[-1], grid)
-        return replace(header, values=values, grid=grid, control=None, fitted=False)
-
-
-def with_nodata(raster: Raster, nodata: float | None) -> Raster:
-    """Mark the pixels that store `nodata` as missing."""
-    if nodata is None or math.isnan(nodata):
-        return raster
-    with np.errstate(over="ignore"):
-        marker = raster.dtype.type(nodata) if raster.dtype.kind == "f" else nodata
-        marker = marker * np.array(raster.scales) + raster.offsets if raster.scales else marker
-        missing = (raster.values == marker) | (raster.values == nodata) * (not raster.scales)
-    return replace(raster, values=np.where(missing, np.nan, raster.values), nodata=nodata)
+    with reading(path):
+        fills = (
+            ()
+            if raster.format == flir.FORMAT
+            else missing.search(raster, fill.held(raster), nodata)
+        )
+    values = missing.marked(raster, raster.values, fills, nodata)
+    return replace(missing.described(raster, fills, nodata), values=values)
 
 
 def files_of(path: Path) -> list[Path]:
@@ -148,14 +101,15 @@ def files_of(path: Path) -> list[Path]:
     found = [path]
     with suppress(Exception):  # Reading it will say what is wrong with it.
         found += sidecars.beside(path)
-        if path.is_file() and _is_for_gdal(path):
+        if path.is_file() and is_for_gdal(path):
             with datasets.opened(path) as file:
                 found += [part for name in file.files if (part := Path(name)).is_file()]
             found += [part for source in datasets.vrt_sources(path) for part in files_of(source)]
     return found
 
 
-def _is_for_gdal(path: Path) -> bool:
+def is_for_gdal(path: Path) -> bool:
+    """Whether GDAL reads a file, and may so place it on a map."""
     if path.suffix.lower() in OWN_READERS:
         return text_grid.is_esri_grid(path)
     try:
@@ -188,31 +142,8 @@ def _measured(path: Path, emissivity: float | None, reflected: float | None) -> 
         return _grey_as_one_band(_stored(path, colours=False))
 
 
-def _may_have_fill(nodata: float | None) -> bool:
-    return nodata is None or not math.isnan(nodata)
-
-
-def _undeclared(raster: Raster, nodata: float | None) -> bool:
-    return nodata is None and raster.nodata is None
-
-
-def _as_target(stored: Raster, fills: fill.Fills, nodata: float | None) -> Raster:
-    fill.masked(stored.values, fills)
-    if found := sorted({value for band in fills for value in band} - {nodata}):
-        listed = " or ".join(f"{value:.10g}" for value in found)
-        note = (
-            f"Pixels that store {listed} were taken for missing, as with --nodata "
-            f"{found[0]:.10g}. If they are measurements, pass --nodata nan."
-        )
-        marker = found[0] if stored.nodata is None else stored.nodata
-        stored = replace(stored, nodata=marker, notes=(*stored.notes, note))
-    return with_nodata(_in_units(stored), nodata)
-
-
 def _in_units(stored: Raster) -> Raster:
-    if not stored.scales:
-        return stored
-    return replace(stored, values=stored.values * stored.scales + stored.offsets)
+    return replace(stored, values=stored.in_units(stored.values))
 
 
 def _grey_as_one_band(raster: Raster) -> Raster:

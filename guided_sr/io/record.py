@@ -1,6 +1,7 @@
 """The record that every reader returns and every writer takes."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -54,6 +55,8 @@ class Raster:
     control: Control | None = None
     fitted: bool = False
     """Whether the file has no transform, so that `grid` at most approximates `control`."""
+    native_resolution: float | None = None
+    """The sensor's pixel size in the map's unit, if the provider stores finer pixels."""
     notes: tuple[str, ...] = ()
     """What the reader assumed or had to leave out, in sentences for the user."""
 
@@ -66,6 +69,14 @@ class Raster:
     def counts(self) -> bool:
         """Whether the values are the stored integers themselves."""
         return bool(self.peak) and not self.scales
+
+    def label(self, bands: Iterable[int]) -> str:
+        """Name some bands for the user."""
+        return ", ".join((self.names and self.names[b]) or f"band {b + 1}" for b in bands)
+
+    def in_units(self, stored: np.ndarray) -> np.ndarray:
+        """Apply each band's scale and offset."""
+        return stored * self.scales + self.offsets if self.scales else stored
 
     def resampled(self, onto: Grid | Shape) -> "Raster":
         """Describe the scene on other pixels: a grid along its own, or a shape for its area."""
@@ -83,7 +94,7 @@ class Raster:
         )
 
 
-def placeholder(shape: Shape, bands: int) -> Float[np.ndarray, "h w bands"]:
+def placeholder(shape: tuple[int, ...], bands: int) -> Float[np.ndarray, "h w bands"]:
     """Values for a header: they have their shape, but are all NaN and take no memory."""
     return np.broadcast_to(np.float32(np.nan), (*shape, bands))
 

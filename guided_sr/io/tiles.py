@@ -12,19 +12,21 @@ import numpy as np
 
 from guided_sr.sensor.grid import Shape, Window
 
+Blocks = Iterable[tuple[tuple, np.ndarray]]
+"""Values, and their rows and columns. A third index lists their bands, if they are only some."""
+
 SIDE = 256
 
 _MEMORY_BYTES = 2**25  # Beyond this, the unfinished tiles of a wide map wait on the disk.
 
 
-def whole_tiles(
-    blocks: Iterable[tuple[Window, np.ndarray]], shape: Shape, folder: Path
-) -> Iterator[tuple[Window, np.ndarray]]:
+def whole_tiles(blocks: Blocks, shape: Shape, folder: Path) -> Iterator[tuple[Window, np.ndarray]]:
     """Yield each tile once, as soon as blocks that do not overlap have covered it."""
     waiting: dict[tuple[int, ...], tuple[int, int]] = {}  # Each tile's slot, and its pixels so far.
     free: list[int] = []
     with SpooledTemporaryFile(_MEMORY_BYTES, dir=str(folder)) as store:
-        for window, values in blocks:
+        for place, values in blocks:
+            window = place[:2]
             slot_bytes = SIDE * SIDE * values[0, 0].nbytes
             starts = (range(part.start // SIDE * SIDE, part.stop, SIDE) for part in window)
             for corner in itertools.product(*starts):

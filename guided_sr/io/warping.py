@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from guided_sr.io import gdal
+from guided_sr.io import coordinates
 from guided_sr.sensor.grid import Grid, Window
 
 Read = Callable[[Window], np.ndarray]
@@ -17,9 +17,12 @@ _PLANE = 'LOCAL_CS["unnamed",UNIT["metre",1]]'
 
 def onto(read: Read, own: Grid, bands: int, grid: Grid) -> np.ndarray:
     """Return an image's values on a grid, with NaN where it is missing or does not reach."""
+    window = coordinates.offset_in(grid, own)
+    if window and window == own.padded(window, 0):
+        return read(window).astype(np.float32, copy=False)
     values = np.full((*grid.shape, bands), np.nan, np.float32)
     outline = np.mgrid[0 : grid.shape[1] : 9j, 0 : grid.shape[0] : 9j]
-    seen = gdal.pixels_across(grid, own, outline.reshape(2, -1)).reshape(2, 9, 9)
+    seen = coordinates.pixels_across(grid, own, outline.reshape(2, -1)).reshape(2, 9, 9)
     seen[~np.isfinite(seen)] = np.nan
     if np.isnan(seen).all():
         return values
@@ -28,10 +31,10 @@ def onto(read: Read, own: Grid, bands: int, grid: Grid) -> np.ndarray:
         np.nanmedian(np.hypot(*np.diff(seen, axis=axis))) * 8 / grid.shape[2 - axis]
         for axis in (1, 2)
     ]
-    same = gdal.same_crs(own, grid)
+    same = coordinates.same_crs(own, grid)
     turn, own = (
-        gdal.full_turn(own.crs or grid.crs),
-        own if not same else gdal.in_frame_of(own, grid),
+        coordinates.full_turn(own.crs or grid.crs),
+        own if not same else coordinates.in_frame_of(own, grid),
     )
     # A grid may span the meridian at which a map of the whole world starts and ends.
     for shift in (0, -turn, turn) if turn else (0,):

@@ -1,7 +1,6 @@
 """Write a result in the format that its name asks for, or say why that format cannot hold it."""
 
 import json
-from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,14 +10,12 @@ from guided_sr._support.outputs import replacing
 from guided_sr.errors import InputError
 from guided_sr.io import arrays, gdal_writing, provenance, sidecars, text_grid
 from guided_sr.io.record import Raster
-from guided_sr.sensor.grid import Window
+from guided_sr.io.tiles import Blocks
 
 SUFFIXES = (".tif", ".tiff", ".png", ".npy", ".csv")
 DTYPES = ("input", "float32", "float64", "uint8", "uint16", "int16", "uint32", "int32")
 
 _NODATA_MARGIN = 1.2e-6
-
-Blocks = Iterable[tuple[Window, np.ndarray]]
 
 
 def write_image(
@@ -34,15 +31,15 @@ def write_image(
     """
     like, suffix = _as_stored(path, like, dtype), path.suffix.lower()
     record = record and provenance.as_saved(record, dtype)
-    encoded = ((window, _encoded(values, like, path)) for window, values in blocks)
+    encoded = ((place, _encoded(values, place[2:], like, path)) for place, values in blocks)
     with replacing(path, sidecars.ENDINGS) as temporary:
         stale = sidecars.placing(path) if path.exists() else []
         if suffix in (".tif", ".tiff"):
             gdal_writing.write_tiff(temporary, like, encoded, json.dumps(record) if record else "")
         else:
             whole = np.empty(like.values.shape, like.dtype)
-            for window, stored in encoded:
-                whole[window] = stored
+            for place, stored in encoded:
+                whole[place] = stored
             _write_whole(temporary, like, whole, record)
     for sidecar in stale:
         sidecar.unlink(missing_ok=True)
@@ -90,9 +87,11 @@ def _as_stored(path: Path, like: Raster, dtype: str | None) -> Raster:
     return replace(like, dtype=stored)
 
 
-def _encoded(values: np.ndarray, like: Raster, path: Path) -> np.ndarray:
+def _encoded(values: np.ndarray, bands: tuple, like: Raster, path: Path) -> np.ndarray:
     """Round and clip, and keep every real value off the nodata value."""
-    exact = (values - like.offsets) / like.scales if like.scales else values
+    exact = values
+    if like.scales:
+        exact = (values - np.array(like.offsets)[bands]) / np.array(like.scales)[bands]
     missing, nodata = np.isnan(exact), like.nodata
     if like.dtype.kind == "f":
         with np.errstate(over="ignore"):

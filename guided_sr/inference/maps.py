@@ -1,0 +1,204 @@
+"""Restore georeferenced files, each at its own resolution, onto one grid."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from numbers import Real
+
+import numpy as np
+
+from guided_sr.errors import InputError
+from guided_sr.inference import geometry
+from guided_sr.inference.guides import normalised
+from guided_sr.inference.image import Image, Pixels
+from guided_sr.inference.inputs import as_confidence
+from guided_sr.inference.native import Sampling, pixel_size, samplings
+from guided_sr.inference.parts import Part
+from guided_sr.inference.restoration import Restoration
+from guided_sr.inference.settings import Settings
+from guided_sr.inference.targets import Group, Target, grouped, settings_for
+from guided_sr.io import Raster, bands, coordinates
+from guided_sr.io.maps import Map
+from guided_sr.sensor.grid import Grid, Window
+
+# The surroundings that are kept, for a model's halo and the sensor's estimate.
+_MARGIN_SAMPLES, _MARGIN_PIXELS = 32, 1024
+
+
+@dataclass(frozen=True)
+class MapOptions:
+    """The options of `upscale_file` that only maps take."""
+
+    native_resolution: float | Sequence[float] | None
+    grid: str | None
+    window: Sequence[float] | None
+
+    def __post_init__(self) -> None:
+        if self.grid not in (None, "target", "guide"):
+            raise InputError(f"grid must be 'target' or 'guide', not {self.grid!r}.")
+        sizes = _numbers(0 if self.native_resolution is None else self.native_resolution)
+        if not sizes or min(sizes) < 0:
+            raise InputError(
+                "native_resolution must be a pixel size in the map's unit, or one for each band, "
+                f"not {self.native_resolution!r}."
+            )
+        box = _numbers((0, 0, 1, 1) if self.window is None else self.window)
+        if len(box) != 4 or box[0] >= box[2] or box[1] >= box[3]:
+            raise InputError(
+                f"The window must be left, bottom, right and top, in that order, not {self.window}."
+            )
+
+    def refuse(self) -> None:
+        """For files that lie on no map."""
+        for name, value in vars(self).items():
+            if value is not None:
+                raise InputError(
+                    f"--{name.replace('_', '-')} needs a target and a guide that are "
+                    "georeferenced, and no --field-of-view. See --native-size and --scale."
+                )
+
+
+def restore(
+    targets: Sequence[Target], guides: Sequence[Map], settings: Settings, options: MapOptions
+) -> tuple[list[Part], Raster]:
+    """Return the parts, and the result's header."""
+    finest = min(targets, key=lambda target: pixel_size(target.image.grid))
+    header = bands.stacked([t.header for t in targets], [t.path for t in targets], finest.header)
+    targets = [_beside(target, finest) for target in targets]
+    extent = _union([target.image.grid for target in targets], finest.image.grid)
+    for file in guides:
+        for target in targets:
+            _check_overlap(target, file.path.name, file.grid)
+    guide = max((f.grid for f in guides), key=lambda g: geometry.ratio_of(extent, g), default=None)
+    groups = grouped(targets, _samplings(targets, options.native_resolution))
+    lattice, output = _grids(extent, groups, guide, settings.scale, options)
+    counts = all(file.header.counts for file in guides)
+
+    @cache
+    def guide_on(grid: Grid) -> Image:
+        def read(window: Window) -> Pixels:
+            return np.dstack([file.onto(grid.window(window)) for file in guides])
+
+        return normalised(Image(grid, sum(file.bands for file in guides), read), counts=counts)
+
+    parts, notes = [], list(header.notes)
+    for group in groups:
+        stored, native, _ = group.sampling
+        ratio = geometry.check_ratio(max(geometry.ratio_of(native, lattice), 1))
+        margin = max(_MARGIN_SAMPLES, math.ceil(_MARGIN_PIXELS / ratio))
+        if (needed := geometry.reach(output, native)) is None:
+            raise InputError(f"The output lies outside {header.label(group.bands)}. Leave it out.")
+        kept = native.padded(needed, margin)
+        grid = lattice.window(lattice.centred_in(native.window(kept)))
+        own = _settings(group, kept, settings, header)
+        own = geometry.shifted(own, grid, guide) if guide else own
+        samples = _cropped(group.sampling.samples(group.stored), kept)
+        found = Restoration(samples, guide_on(grid) if guides else None, own, grid)
+        keeps_holes = native != stored and not own.fill_holes and own.confidence is None
+        parts.append(Part(found, group.bands, output, group.stored if keeps_holes else None))
+        if native != stored:
+            notes.append(
+                f"{header.label(group.bands)}: stored at a pixel size of {pixel_size(stored):.4g}, "
+                f"and restored from the sensor's {pixel_size(native):.3g}. "
+                "--native-resolution 0 takes it as stored."
+            )
+    like = replace(header.resampled(lattice), notes=tuple(notes))
+    if coordinates.offset_in(output, lattice):
+        return parts, replace(like.resampled(coordinates.in_frame_of(output, lattice)), grid=output)
+    values = np.broadcast_to(like.values[0, 0], (*output.shape, like.values.shape[-1]))
+    return parts, replace(like, values=values, grid=output, control=None, fitted=False)
+
+
+def _beside(target: Target, finest: Target) -> Target:
+    """Describe a file's place as the finest one's is described."""
+    own, reference = target.image.grid, finest.image.grid
+    _check_overlap(finest, target.path.name, own)
+    grid = coordinates.in_frame_of(own, reference)
+    if not (coordinates.same_crs(own, reference) and grid.parallel_to(reference)):
+        raise InputError(
+            f"{target.path.name} and {finest.path.name} have different coordinate systems or axes. "
+            "Upscale each by itself, with --grid guide."
+        )
+    return target._replace(image=target.image._replace(grid=grid))
+
+
+def _check_overlap(target: Target, name: str, grid: Grid) -> None:
+    if geometry.reach(target.image.grid, coordinates.in_frame_of(grid, target.image.grid)) is None:
+        raise InputError(
+            f"{target.path.name} and {name} do not overlap on the map. Are they of the same scene?"
+        )
+
+
+def _union(grids: Sequence[Grid], finest: Grid) -> Grid:
+    rows, columns = (
+        slice(min(part.start for part in parts), max(part.stop for part in parts))
+        for parts in zip(*map(finest.centred_in, grids), strict=True)
+    )
+    return finest.window((rows, columns))
+
+
+def _samplings(targets: Sequence[Target], given: float | Sequence[float] | None) -> list[Sampling]:
+    declared = [t.header.native_resolution for t in targets for _ in range(t.image.bands)]
+    if given is not None:
+        if len(sizes := _numbers(given)) not in (1, len(declared)):
+            raise InputError(
+                f"native_resolution has {len(sizes)} values, for {len(declared)} band(s)."
+            )
+        declared = np.broadcast_to(sizes, len(declared)).tolist()
+    found: list[Sampling] = []
+    for target in targets:
+        found += samplings(target.image, declared[len(found) : len(found) + target.image.bands])
+    return found
+
+
+def _grids(
+    extent: Grid, groups: list[Group], guide: Grid | None, scale: float | None, options: MapOptions
+) -> tuple[Grid, Grid]:
+    """The pixels on which the bands are restored, along the target's axes, and the output's."""
+    if guide and scale is None:  # The guide must be finer than the sensor, not than the file.
+        step = min(pixel_size(group.sampling.native) for group in groups) / pixel_size(extent)
+        extent = extent.resized(tuple(max(round(side / step), 1) for side in extent.shape))
+    output = lattice = geometry.map_output(extent, guide, scale)
+    if options.grid == "guide":
+        if not guide or scale is not None:
+            raise InputError("--grid guide needs a guide, and takes no --scale.")
+        output = guide._replace(crs=guide.crs or extent.crs)
+        if not coordinates.offset_in(output, lattice):
+            ratio = min(math.ceil(geometry.ratio_of(extent, guide) - 0.01), geometry.MAX_RATIO)
+            lattice = geometry.map_output(extent, None, ratio)
+    if options.window is None:
+        return lattice, output
+    left, bottom, right, top = options.window
+    box = Grid((1, 1), (right - left, 0, left, 0, bottom - top, top), output.crs)
+    if (window := geometry.reach(box, output)) is None:
+        raise InputError(
+            f"The window lies outside the map, whose left, bottom, right and top are "
+            f"{coordinates.bounds(output)}. Give it in those coordinates."
+        )
+    return lattice, output.window(window)
+
+
+def _settings(group: Group, kept: Window, settings: Settings, header: Raster) -> Settings:
+    """Weights are given on the stored pixels, and go where those go."""
+    own = settings_for(group, settings, header)
+    if own.confidence is None:
+        return own
+    weights = as_confidence(own.confidence, (*group.stored.grid.shape, header.values.shape[-1]))
+    weights = weights[..., group.bands] if weights.shape[-1] > 1 else weights
+    weights = group.sampling.samples(Image.of(weights, group.stored.grid)).read(kept)
+    return replace(own, confidence=weights.clip(0, 1))
+
+
+def _cropped(image: Image, window: Window) -> Image:
+    grid = image.grid.window(window)
+    return Image(
+        grid, image.bands, lambda part: image.read(image.grid.centred_in(grid.window(part)))
+    )
+
+
+def _numbers(value: object) -> list[float]:
+    """Its items, or none unless they are all finite numbers."""
+    array = np.atleast_1d(np.array(value, object))
+    numbers = all(isinstance(x, Real) and math.isfinite(x) for x in array)
+    return [float(x) for x in array] if numbers else []
