@@ -1,6 +1,7 @@
 """Tables of the manual that a script fills in, between two comments."""
 
 import re
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -16,8 +17,11 @@ def table_names(page: Path) -> list[str]:
 
 
 def publish(page: Path | None, name: str, table: Rows) -> None:
-    """Print a table, and write it into the page if there is one."""
-    header, *rows = table
+    """Print each row as it comes, and then the table. Write that into the page if there is one."""
+    header, rows = next(table), []
+    for row in table:
+        rows.append(row)
+        print(*row, sep=" | ", file=sys.stderr, flush=True)
     print(text := Table("", header, rows).as_markdown(), flush=True)
     if page:
         before, opening, rest = page.read_text("utf-8").partition(f"<!-- table {name} -->\n")

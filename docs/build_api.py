@@ -23,8 +23,8 @@ PUBLIC = {
     "guided_sr.sensor.estimation": "Sensor",
     "guided_sr.models.model": "Model",
     "guided_sr.models.network": "Network",
-    "guided_sr.mm": "prox_l1_l1 solve Solution synthesise analyse init_params initial_state step "
-    "unfold Params Stage Coder Factored State Unfolded",
+    "guided_sr.mm": "solve Solution Problem Iterate prox_coupled prox_l1_l1 synthesise analyse "
+    "init_params initial_state step unfold Params Stage Coder Factored State Unfolded",
     "guided_sr.pyramid": "decompose reconstruct reduce expand",
     "guided_sr.metrics": "psnr ssim rmse mae sam ergas hot_spot_error",
     "guided_sr.alignment": "align warp Alignment Motion",

@@ -20,6 +20,12 @@ def test_the_library_page_runs_and_its_assertions_hold():
     assert names["sharp"].shape == (128, 128, 1)
 
 
+def test_the_solver_page_runs_and_its_assertions_hold():
+    names = {}
+    exec(python_of("docs/solver.md"), names)
+    assert names["iterate"].codes.target.shape == (60,)
+
+
 def test_the_training_page_lists_every_config_and_its_own_loads(tmp_path):
     page = (ROOT / "docs/training.md").read_text("utf-8")
     assert [path.stem for path in BUNDLED.glob("*.py") if f"`{path.stem}`" not in page] == []

@@ -1,11 +1,14 @@
+from functools import partial
+
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
 from jax.test_util import check_grads
 from scipy import optimize, signal
+from sklearn.linear_model import Lasso
 
-from guided_sr import mm
+from guided_sr import Degradation, mm
 from guided_sr.errors import InputError
 
 
@@ -50,9 +53,9 @@ def best_cost(dictionary, samples, side, kappa):
 
 
 @pytest.mark.parametrize("kappa", [0.0, 0.5, 1.0, 2.0])
-def test_constraints_hold_and_each_subproblem_is_optimal(kappa, rng):
+def test_the_papers_updates_make_each_code_optimal_given_the_other(kappa, rng):
     _, (y, z, dy, dz) = coupled_problem(rng)
-    solution = mm.solve(y, z, dy, dz, kappa=kappa, iterations=20000)
+    solution = mm.solve(y, z, dy, dz, kappa=kappa, iterations=20000, alternating=True)
     a, b = np.asarray(solution.target_codes), np.asarray(solution.guide_codes)
     assert solution.residuals.shape == (20000, 2)
     assert solution.residuals[-1].max() < 1e-4 < solution.residuals[0].min()
@@ -64,6 +67,126 @@ def test_constraints_hold_and_each_subproblem_is_optimal(kappa, rng):
         # Stationarity: minus D^T rho is a subgradient, so a proximal step stays put.
         stepped = mm.prox_l1_l1(codes - 0.1 * dictionary.T @ multiplier, side, 0.1, kappa)
         np.testing.assert_allclose(stepped, codes, atol=1e-3)
+
+
+def test_the_papers_updates_are_its_equations(rng):
+    _, (y, z, dy, dz) = coupled_problem(rng)
+    a, b, rho, sigma = np.zeros(60), np.zeros(60), 0 * y, 0 * z
+    for _ in range(5):
+        a = mm.prox_l1_l1(a - dy.T @ (rho + 9 * (dy @ a - y)) / 80, b, 1 / 80, 0.5)
+        rho = rho + 9 * (dy @ a - y)
+        b = mm.prox_l1_l1(b - dz.T @ (sigma + 9 * (dz @ b - z)) / 80, a, 1 / 80, 0.5)
+        sigma = sigma + 9 * (dz @ b - z)
+    found = mm.solve(y, z, dy, dz, kappa=0.5, iterations=5, eta=9, lipschitz=80, alternating=True)
+    for actual, expected in zip((*found[:2], *found.multipliers), (a, b, rho, sigma), strict=True):
+        np.testing.assert_allclose(actual, expected, atol=1e-4)
+
+
+def test_the_joint_prox_equals_brute_force(rng):
+    u, v = rng.uniform(-2, 2, (2, 60))
+    mu, nu, kappa = rng.uniform([[0.05], [0.05], [0]], [[0.6], [0.6], [3]], (3, 60))
+    a, b = (x.reshape(-1, 1) for x in np.meshgrid(*2 * [np.linspace(-2, 2, 401)]))
+    costs = (a - u) ** 2 / (2 * mu) + (b - v) ** 2 / (2 * nu) + abs(a) + abs(b) + kappa * abs(a - b)
+    best = costs.argmin(0)
+    np.testing.assert_allclose(
+        mm.prox_coupled(u, v, mu, nu, kappa), [a[best, 0], b[best, 0]], atol=0.02
+    )
+
+
+@pytest.mark.parametrize(("kappa", "active"), [(1.0, 6), (1.0, 60), (0.3, 12), (2.5, 12)])
+def test_the_default_reaches_the_joint_optimum_and_its_gap_bounds_the_distance(kappa, active, rng):
+    for _ in range(5):
+        _, (y, z, dy, dz) = coupled_problem(rng, active=active)
+        eye = np.eye(60)
+        rows = np.block([[dy, 0 * dy, 0 * dy], [0 * dz, dz, 0 * dz], [eye, -eye, -eye]])
+        costs, sides = np.tile(np.repeat([1, 1, kappa], 60), 2), np.concatenate([y, z, 0 * eye[0]])
+        best = optimize.linprog(costs, A_eq=np.hstack([rows, -rows]), b_eq=sides).fun
+        early, late = (mm.solve(y, z, dy, dz, kappa=kappa, iterations=n) for n in (15, 500))
+        a, b = late.target_codes, late.guide_codes
+        assert (abs(a) + abs(b) + kappa * abs(a - b)).sum() == pytest.approx(best, rel=2e-3)
+        np.testing.assert_allclose(dy @ a, y, atol=5e-3)
+        assert late.gap < early.gap / 3
+        for found in (early, late):
+            assert found.objective - best <= (found.gap + 1e-5) * found.objective
+
+
+@pytest.mark.parametrize("sparsity", [0.01, 0.1, 1.0])
+def test_with_a_sparsity_and_no_coupling_it_is_the_lasso(sparsity, rng):
+    _, (y, z, dy, dz) = coupled_problem(rng, target_samples=30)
+    y, z = (x + 0.02 * rng.normal(size=x.shape) for x in (y, z))
+    y[:3] = np.nan
+    found = mm.solve(y, z, dy, dz, kappa=0.0, sparsity=sparsity)
+    for codes, samples, dictionary in zip(found, (y[3:], z), (dy[3:], dz), strict=False):
+        lasso = Lasso(sparsity / len(samples), fit_intercept=False, tol=1e-12, max_iter=10**6)
+        np.testing.assert_allclose(codes, lasso.fit(dictionary, samples).coef_, atol=1e-4)
+        np.testing.assert_array_equal(codes == 0, lasso.coef_ == 0)
+    assert found.gap < 1e-3
+
+
+def test_with_a_sparsity_it_minimises_the_stated_objective(rng):
+    _, (y, z, dy, dz) = coupled_problem(rng, 6, 9, atoms=12, active=5)
+    signs = np.kron([1, -1], np.eye(36))  # From positive and negative parts to a, b and a - b.
+
+    def objective(parts):
+        a, b, _ = np.split(signs @ parts, 3)
+        penalty = np.tile(np.repeat([1, 1, 0.7], 12), 2) @ parts
+        return np.sum((dy @ a - y) ** 2) / 2 + np.sum((dz @ b - z) ** 2) / 2 + 0.1 * penalty
+
+    tied = optimize.LinearConstraint(np.kron([1, -1, -1], np.eye(12)) @ signs, 0, 0)
+    best = optimize.minimize(
+        objective, np.zeros(72), bounds=[(0, None)] * 72, constraints=tied, tol=1e-10
+    )
+    found = mm.solve(y, z, dy, dz, kappa=0.7, sparsity=0.1)
+    assert found.objective == pytest.approx(best.fun, rel=1e-4)
+    np.testing.assert_allclose(np.concatenate(found[:2]), (signs @ best.x)[:24], atol=2e-3)
+
+
+def test_an_operator_equals_its_product_with_the_dictionary(rng):
+    _, (y, z, dy, dz) = coupled_problem(rng, target_samples=40, batch=(3,))
+    matrix = rng.normal(size=(25, 40)) / 5
+    problem, options = (y @ matrix.T, z), {"sparsity": 0.05, "iterations": 2000}
+    by_operator = mm.solve(*problem, dy, dz, operator=lambda x: x @ matrix.T, **options)
+    folded = mm.solve(*problem, matrix @ dy, dz, **options)
+    np.testing.assert_allclose(by_operator.target_codes, folded.target_codes, atol=1e-3)
+
+
+def test_a_degradation_is_an_operator_whose_blur_is_traced(random):
+    kernels, scene = random(3, 3, 4, 1), random(8, 8, 1)
+
+    @jax.jit
+    @jax.value_and_grad
+    def misfit(blur):
+        target, sensor = Degradation("area", 2, blur=0.5)(scene), Degradation("area", 2, blur=blur)
+        found = mm.solve(target, scene, kernels, kernels, kappa=3.0, operator=sensor)
+        return jnp.mean((mm.synthesise(kernels, found.target_codes) - scene) ** 2)
+
+    (low, falling), (right, _), (high, rising) = map(misfit, (0.35, 0.5, 0.65))
+    assert right < 0.01 * min(low, high)
+    assert falling < 0 < rising
+
+
+def test_single_steps_and_a_warm_start_go_on_where_the_solver_stopped(rng):
+    _, arguments = coupled_problem(rng, active=20)
+    solve = partial(mm.solve, *arguments, sparsity=0.05)
+    early, done = solve(iterations=15), solve()
+    problem, step = mm.Problem.of(*arguments, sparsity=0.05), jax.jit(mm.Problem.step)
+    iterate = problem.start(early)
+    for _ in range(600):
+        iterate = step(problem, iterate)
+    np.testing.assert_allclose(iterate.codes.target, done.target_codes, atol=1e-3)
+    assert solve(iterations=15, start=done).gap < 1e-3 < early.gap
+    assert solve(iterations=15, start=early).objective < early.objective
+
+
+def test_the_gradients_memory_hardly_grows_with_the_iterations(random):
+    signals, dictionary = random(50, 16), random(16, 200)
+
+    def memory(iterations):
+        solve = partial(mm.solve, signals, signals, dictionary, iterations=iterations)
+        gradient = jax.jit(jax.grad(lambda atoms: solve(atoms).target_codes.sum()))
+        return gradient.lower(dictionary).compile().memory_analysis().temp_size_in_bytes
+
+    assert memory(2048) < 2 * memory(64)
 
 
 def test_the_guide_improves_sparse_recovery(rng):
@@ -109,7 +232,7 @@ def test_jit_vmap_grad_and_jvp(convolutional, rng):
 
         @jax.jit
         def codes(y, z, dy, kappa):
-            return mm.solve(y, z, dy, dz, kappa=kappa, iterations=15).target_codes
+            return mm.solve(y, z, dy, dz, kappa=kappa, iterations=18).target_codes
 
         mapped = jax.vmap(codes, (0, 0, None, None))(y, z, dy, 0.7)
         np.testing.assert_allclose(mapped, codes(y, z, dy, 0.7), atol=1e-9)
@@ -132,6 +255,11 @@ def test_mismatched_shapes_are_named(random):
         mm.solve(random(5), random(4), random(4, 6), random(4, 6))
     with pytest.raises(InputError, match="same atoms"):
         mm.solve(random(4), random(4), random(4, 6), random(4, 7))
+    fitting = random(4), random(4), random(4, 6), random(4, 6)
+    with pytest.raises(InputError, match=r"operator turns \(4,\) into \(2,\)"):
+        mm.solve(*fitting, operator=lambda x: x[::2])
+    with pytest.raises(InputError, match="`sparsity` must be 0 or more"):
+        mm.solve(*fitting, sparsity=-1)
 
 
 def test_a_zero_dictionary_gives_zero_codes_and_leaves_the_other_signal_solved(rng):

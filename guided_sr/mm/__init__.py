@@ -5,8 +5,8 @@ Super-Resolution via the Method of Multipliers". Equation numbers are the paper'
 """
 
 from guided_sr.mm.dictionaries import analyse, synthesise
-from guided_sr.mm.prox import prox_l1_l1
-from guided_sr.mm.solver import Solution, solve
+from guided_sr.mm.prox import prox_coupled, prox_l1_l1
+from guided_sr.mm.solver import Iterate, Problem, Solution, solve
 from guided_sr.mm.unfolded import (
     Coder,
     Factored,
@@ -23,7 +23,9 @@ from guided_sr.mm.unfolded import (
 __all__ = [
     "Coder",
     "Factored",
+    "Iterate",
     "Params",
+    "Problem",
     "Solution",
     "Stage",
     "State",
@@ -31,6 +33,7 @@ __all__ = [
     "analyse",
     "init_params",
     "initial_state",
+    "prox_coupled",
     "prox_l1_l1",
     "solve",
     "step",

@@ -17,6 +17,20 @@ def prox_l1_l1(u: ArrayLike, side: ArrayLike, mu: ArrayLike, kappa: ArrayLike = 
     return _clip_twice(u, side, mu * (1.0 + kappa), mu * (1.0 - kappa))
 
 
+def prox_coupled(u: Array, v: Array, mu: Array, nu: Array, kappa: ArrayLike) -> tuple[Array, Array]:
+    """Minimise `(a - u)^2 / 2 mu + (b - v)^2 / 2 nu + |a| + |b| + kappa |a - b|` over both.
+
+    Each is the value at which the two would meet, as far as the coupling can pull it there.
+    """
+    share = mu / (mu + nu)
+    met = soft_threshold(u + share * (v - u), 2 * share * nu)
+
+    def pulled(x: Array, step: Array) -> Array:
+        return _clip(met, *(soft_threshold(x + pull * step, step) for pull in (-kappa, kappa)))
+
+    return pulled(u, mu), pulled(v, nu)
+
+
 def soft_threshold(u: Array, mu: Array) -> Array:
     """Minimise `(v - u)^2 / 2 + mu * |v|` over `v`, elementwise."""
     return u - _clip(u, -mu, mu)
