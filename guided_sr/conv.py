@@ -45,6 +45,8 @@ def conv(
         )
     # Adding the other's zero unifies the dtypes and, under `shard_map`, the varying mesh axes.
     image, kernel = image + _zero_like(kernel), kernel + _zero_like(image)
+    # Read now, as the primitive is lowered after any context that set it has ended.
+    precision = precision or jax.config.values["jax_default_matmul_precision"]
     flat = _conv_p.bind(image.reshape(-1, *image.shape[-3:]), kernel, precision=precision)
     return flat.reshape(*image.shape[:-1], kernel.shape[-1])
 

@@ -1,12 +1,12 @@
 import os
 from pathlib import Path
 
+import jax
 import numpy as np
 import pytest
 from PIL import Image
 
 from guided_sr.cli import main
-from guided_sr.cli.runtime import cache_compilations
 from guided_sr.data import scenes
 
 
@@ -17,7 +17,9 @@ def private_cache(tmp_path_factory):
     shared = own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("GUIDED_SR_CACHE", str(shared / "cache"))
-        cache_compilations()
+        # In a folder of our choosing, calls take the library's plain `jit`, with no trace cache.
+        jax.config.update("jax_compilation_cache_dir", str(shared / "programs"))
+        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
         yield
 
 

@@ -1,11 +1,13 @@
 """What a release has stored must open, and mean the same, in every later one."""
 
+import json
 import shutil
 from pathlib import Path
 
 import jax
 import numpy as np
 import pytest
+from jax.flatten_util import ravel_pytree
 
 from guided_sr import load_model, upscale
 from guided_sr.training.checkpoints import Checkpoints
@@ -22,23 +24,31 @@ STORED = Path(__file__).parent / "stored"
 def test_weights_give_the_output_that_they_gave(model):
     stored = np.load(STORED / "outputs.npz")
     weights = STORED / model if "_" in model else model
-    with jax.default_matmul_precision("highest"):
-        result = upscale(
-            stored["target"], stored["guide"], model=weights, degradation="area", align="none"
-        )
+    pair = stored["target"], stored["guide"]
+    result = upscale(*pair, model=weights, degradation="area", align="none")
     np.testing.assert_allclose(result[40:72, 40:72], stored[model], atol=1e-3)
 
 
 @pytest.mark.parametrize(
     ("folder", "revises"), [("hybrid_1", False), ("hybrid_2", True), ("hybrid_3", True)]
 )
-def test_a_run_resumes_under_its_unchanged_config(folder, revises, tmp_path, capsys):
+def test_a_run_trains_on_from_its_checkpoint(folder, revises, tmp_path, capsys):
     workdir = shutil.copytree(STORED / folder, tmp_path / "copy")
     (workdir / "model.safetensors").unlink()
-    resumed, stored = train(load_config(STORED / "hybrid.py"), workdir), load_model(STORED / folder)
-    assert "from step 3 to 3" in capsys.readouterr().out
+    # As if the run had been planned for five steps, and stopped after three.
+    config, record = (
+        load_config(STORED / "hybrid.py"),
+        json.loads((workdir / "run.json").read_text()),
+    )
+    config.steps = record["config"]["steps"] = 5
+    (workdir / "run.json").write_text(json.dumps(record))
+    resumed, stored = train(config, workdir), load_model(STORED / folder)
+    assert "from step 3 to 5" in capsys.readouterr().out
     assert resumed.network.revise == stored.network.revise == revises
-    jax.tree.map(np.testing.assert_array_equal, resumed.params, stored.params)
+    # Two steps move a weight by little more than their learning rates, which are 0.02 and 0.01.
+    before, after = (ravel_pytree(model.params)[0] for model in (stored, resumed))
+    assert np.mean(after != before) > 0.9
+    assert np.abs(after - before).max() < 0.1
 
 
 def test_a_checkpoint_restores_whole(pairs_folder, tmp_path):

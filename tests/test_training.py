@@ -12,6 +12,7 @@ from processes import finish, in_two_processes, start
 
 from guided_sr import load_model
 from guided_sr.errors import ConfigError, DivergedError
+from guided_sr.models.weights import by_name
 from guided_sr.training.checkpoints import Checkpoints
 from guided_sr.training.config import BUNDLED, base_config, load_config, source
 from guided_sr.training.loop import train
@@ -244,14 +245,15 @@ def test_each_player_of_the_gan_gets_only_its_own_gradient(tiny):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", sorted(path.stem for path in BUNDLED.glob("*.py")))
-def test_every_config_gives_a_gradient(name, pairs_folder, compiled_gradients):
+def test_every_config_gives_each_layer_a_gradient(name, pairs_folder, compiled_gradients):
     config = load_config(name)
     own = source("pairs", str(pairs_folder))
     own.augment = next(iter(config.data.sources.values())).augment
     config.data.sources = ConfigDict({"own": own})
     config.update(init_from="", batch_size=4 * jax.device_count(), micro_batch_size=0)
     config.data.patch_size = 32
-    assert 0 < compiled_gradients(Run(config)) < np.inf
+    sizes = compiled_gradients(Run(config))
+    assert [name for name, size in sizes.items() if not 0 < size < np.inf] == []
 
 
 @pytest.fixture(scope="module")
@@ -259,13 +261,17 @@ def compiled_gradients():
     """Many configs differ only in their data, and compiling is what takes the time."""
     compiled = {}
 
-    def norm(run):
+    def sizes(run):
         key = (run.network, *run.config.loss.values())
         if key not in compiled:
             gradient = jax.jit(jax.grad(lambda *inputs: run.loss(*inputs)[0]))
             compiled[key] = gradient, run.initial_state().params
         gradient, params = compiled[key]
-        found = gradient(params, next(run.sampler.batches(0, 1)))["generator"]
-        return max(np.abs(leaf).max() for leaf in jax.tree.leaves(found))
+        batch = next(run.sampler.batches(0, 1))
+        # Output layers start at zero and hide what lies behind them, until a few steps are taken.
+        for _ in range(3):
+            found = gradient(params, batch)
+            params = jax.tree.map(lambda x, g: x - 1e-3 * np.sign(g), params, found)
+        return {name: np.abs(leaf).max() for name, leaf in by_name(found["generator"]).items()}
 
-    return norm
+    return sizes

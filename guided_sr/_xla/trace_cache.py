@@ -22,19 +22,19 @@ from guided_sr.errors import InputError
 
 
 def jit(function: Callable[..., PyTree]) -> Callable[..., PyTree]:
-    """`jax.jit` for a function of a network, a name and pytrees, which returns an array."""
+    """`jax.jit` for a function of a network, names and pytrees, which returns an array."""
 
     @jax.jit(static_argnums=(0, 1))
     @wraps(function)
-    def run(network: Any, name: str, *arguments: PyTree) -> PyTree:
+    def run(network: Any, names: tuple, *arguments: PyTree) -> PyTree:
         in_command = jax.config.values["jax_compilation_cache_dir"] == str(compiled_folder())
         # A change to someone else's network would go unnoticed.
         if plain() or not in_command or not type(network).__module__.startswith("guided_sr."):
-            return function(network, name, *arguments)
+            return function(network, names, *arguments)
         leaves, structure = jax.tree.flatten(arguments)
         shapes = [jax.ShapeDtypeStruct(leaf.shape, leaf.dtype) for leaf in leaves]
-        flat = jax.jit(lambda *x: function(network, name, *jax.tree.unflatten(structure, x)))
-        path = _place(function.__qualname__, network, name, structure, shapes)
+        flat = jax.jit(lambda *x: function(network, names, *jax.tree.unflatten(structure, x)))
+        path = _place(function.__qualname__, network, names, structure, shapes)
         return _program(path, lambda: jax.export.export(flat)(*shapes)).call(*leaves)
 
     return run

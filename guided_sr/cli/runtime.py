@@ -7,7 +7,7 @@ import re
 import warnings
 from typing import Any
 
-from guided_sr._support import cache
+from guided_sr._support import cache, slurm
 from guided_sr.errors import InputError
 
 _BY_HAND = "Give all of --coordinator HOST:PORT, --processes N and --process-id, from 0 to N - 1."
@@ -18,7 +18,9 @@ def cache_compilations() -> None:
     """Keep compiled programs between runs, unless the user has chosen a place for them."""
     import jax
 
-    if jax.config.values["jax_compilation_cache_dir"] is not None:
+    # Only process 0 writes the cache. If it alone found a program there, the others would wait
+    # for its share of the tuning for ever.
+    if jax.config.values["jax_compilation_cache_dir"] or jax.distributed.is_initialized():
         return
     jax.config.update("jax_compilation_cache_dir", str(cache.compiled_folder()))
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
@@ -66,8 +68,9 @@ def join_processes(options: argparse.Namespace) -> None:
     import jax
 
     if by_hand == (None, None, None):
+        devices = slurm.local_device_ids(os.environ)
         try:
-            jax.distributed.initialize()
+            jax.distributed.initialize(local_device_ids=devices)
         except ValueError as error:
             raise InputError(f"--distributed found no cluster ({error}). {_BY_HAND}") from error
     elif None in by_hand or not 0 <= options.process_id < options.processes:

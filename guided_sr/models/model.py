@@ -18,6 +18,8 @@ from guided_sr.sensor import consistency, overshoot
 from guided_sr.sensor.degradation import Degradation
 from guided_sr.sensor.observation import Estimate, Observation
 
+_PRECISION = "jax_default_matmul_precision"
+
 
 class Scene(NamedTuple):
     """What a window takes from the whole target, which its caller has standardised and filled."""
@@ -60,15 +62,17 @@ class Model:
         With `contribution`, the model also runs without the guide, to tell what the guide added.
         A `scene` makes the observation one window of a larger image.
         """
-        found, _ = _estimate(self.network, params, observation, scene)
-        if not contribution:
-            return found
-        unguided, _ = _estimate(self.network, params, observation._replace(guide=None), scene)
+        # An accelerator's default products would move pixels by more than the stated tolerances.
+        with jax.default_matmul_precision(jax.config.values[_PRECISION] or "highest"):
+            found, _ = _estimate(self.network, params, observation, scene)
+            if not contribution:
+                return found
+            unguided, _ = _estimate(self.network, params, observation._replace(guide=None), scene)
         return found._replace(contribution=found.values - unguided.values)
 
-    def compiled(self, observation: Observation, scene: Scene, field: str = "values") -> Array:
-        """One field of what `apply` returns, from a program that is compiled once for a shape."""
-        return _field(self.network, field, self.params, observation, scene)
+    def compiled(self, observation: Observation, scene: Scene, *fields: str) -> Array:
+        """Fields of what `apply` returns, joined as bands. It compiles once for a shape."""
+        return _fields(self.network, fields, self.params, observation, scene)
 
     def scene(self, observation: Observation) -> Scene:
         """Take from a whole target, standardised and filled, what its windows must share."""
@@ -76,10 +80,11 @@ class Model:
 
 
 @trace_cache.jit
-def _field(
-    network: Network, field: str, params: PyTree, observation: Observation, scene: Scene
+def _fields(
+    network: Network, fields: tuple, params: PyTree, observation: Observation, scene: Scene
 ) -> Array:
-    return getattr(Model(network, params).apply(params, observation, scene=scene), field)
+    found = Model(network, params).apply(params, observation, scene=scene)
+    return jnp.concatenate([getattr(found, field) for field in fields], -1)
 
 
 @jax.jit(static_argnums=0)

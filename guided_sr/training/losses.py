@@ -37,7 +37,9 @@ class Loss:
 
     def __call__(self, params: PyTree, batch: Batch, network: Network) -> tuple[Array, Metrics]:
         """Return a sum whose gradient is each player's own, and the parts that it is made of."""
-        made, _, uncertainty = Model(network, {}).apply(params["generator"], batch.observation)
+        # Training does as well with an accelerator's faster products.
+        with jax.default_matmul_precision("default"):
+            made, _, uncertainty = Model(network, {}).apply(params["generator"], batch.observation)
         real = jnp.where(jnp.isnan(batch.truth), jax.lax.stop_gradient(made), batch.truth)
         error = jnp.where(jnp.isnan(batch.truth), 0, made - real)
         metrics = {"pixel": jnp.mean(self._pixel(error))}

@@ -33,8 +33,8 @@ Steps = Callable[[TrainState, Sequence[Batch]], tuple[TrainState, Metrics]]
 
 
 def make_mesh() -> Mesh:
-    """Put every device on one axis."""
-    return jax.make_mesh((jax.device_count(),), (BATCH_AXIS,), (AxisType.Auto,))
+    """Put every device on one axis. `jax.make_mesh` would refuse GPUs of several nodes."""
+    return Mesh(np.array(jax.devices()), (BATCH_AXIS,), axis_types=(AxisType.Auto,))
 
 
 def count_passes(batch_size: int, micro_batch_size: int, mesh: Mesh) -> int:

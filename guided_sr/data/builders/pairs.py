@@ -13,7 +13,7 @@ from guided_sr.errors import InputError, naming
 from guided_sr.inference.geometry import output_shape
 from guided_sr.inference.inputs import read_guide
 from guided_sr.io import images_by_stem, read_measurement
-from guided_sr.io.gdal import same_crs
+from guided_sr.io.coordinates import same_crs
 from guided_sr.resample import resize_on_host
 from guided_sr.sensor.grid import Grid
 

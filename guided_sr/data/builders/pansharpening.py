@@ -9,7 +9,7 @@ from guided_sr.data.builders.base import Builder, Entry
 from guided_sr.data.pair import Pair
 from guided_sr.inference.inputs import as_guide
 from guided_sr.io import images_by_stem, read_image
-from guided_sr.io.gdal import same_crs
+from guided_sr.io.coordinates import same_crs
 from guided_sr.resample import resize_on_host
 
 
