@@ -26,9 +26,6 @@ from guided_sr.inference.passes import ModelLike
 from guided_sr.models.model import Model
 
 PAGE = Path(__file__).parents[1] / "docs/results.md"
-REFERENCE = Path(__file__).parent / "weights"
-TWO_STAGES = REFERENCE / "mm_cave_x4.safetensors"
-PAPER_FORM = REFERENCE / "lamar_ulb17_x4.safetensors"
 
 NO_GUIDE, GREY = Stress("no_guide", "none"), Stress("no_guide", "grey")
 THERMAL = ("ulb17/test", "t650/test", "msrs/day", "msrs/night")
@@ -103,7 +100,7 @@ class Tables:
             "ours, two stages",
             "shipped mm",
         ]
-        results = [self._run(model, "cave_cubes", 4) for model in ("bicubic", TWO_STAGES, "mm")]
+        results = [self._run(model, "cave_cubes", 4) for model in ("bicubic", "mm_paper", "mm")]
         for scene, (bicubic, network) in PUBLISHED.items():
             scores = [result.images.get(scene, result.mean) for result in results]
             ours = [f"{score['psnr']:.2f} / {score['ssim']:.4f}" for score in scores]
@@ -112,7 +109,7 @@ class Tables:
     def mm_band_25(self) -> Rows:
         yield ["model, with a grey guide", "x4", "x8"]
         yield ["bicubic", *(self._cell("bicubic", "cave", scale) for scale in (4, 8))]
-        yield ["mm, two stages", self._cell(TWO_STAGES, "cave", 4), ""]
+        yield ["mm, two stages", self._cell("mm_paper", "cave", 4), ""]
         yield ["mm, shipped", *(self._cell("mm", "cave", scale) for scale in (4, 8))]
         for model in ("regression", "hybrid"):
             yield [model, *(self._cell(model, "cave", scale, GREY) for scale in (4, 8))]
@@ -120,7 +117,7 @@ class Tables:
     def lamar(self) -> Rows:
         yield ["set", "form", "bicubic", "model", "gain", "guide shifted 4 px", "no guide"]
         for name in THERMAL[:2]:
-            for form, model in (("the paper's", PAPER_FORM), ("shipped", "lamar")):
+            for form, model in (("the paper's", "lamar_paper"), ("shipped", "lamar")):
                 scores = [self._cell(each, name, 4) for each in ("bicubic", model)]
                 gain = _gap(self._run("bicubic", name, 4), self._run(model, name, 4))
                 stresses = Stress("misalignment", 4), NO_GUIDE

@@ -1,4 +1,4 @@
-"""LaMAR in the paper's form, with its adversarial loss, on a folder of thermal pairs.
+"""The shipped lamar_paper model at x4: the paper's form, with its adversarial loss.
 
     python train.py --config configs/lamar_ulb17_x4.py --config.data.root=DATA/ulb17
 

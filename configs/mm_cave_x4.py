@@ -1,4 +1,4 @@
-"""The MM paper's two stages on CAVE at x4, by a recipe that converges quickly.
+"""The shipped mm_paper model at x4: the paper's two stages, by a recipe that converges quickly.
 
     python train.py --config configs/mm_cave_x4.py --config.data.root=DATA/cave
 

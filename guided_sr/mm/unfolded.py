@@ -15,6 +15,7 @@ from guided_sr.mm.prox import prox_l1_l1, soft_threshold
 
 Image = Float[Array, "*batch h w channels"]
 Codes = Float[Array, "*batch h w atoms"]
+Operator = Callable[[Image], Image]
 
 _MAX_UNROLLED_STAGES = 8
 
@@ -131,14 +132,27 @@ def initial_state(params: Params, target: Image, guide: Image) -> State:
     )
 
 
-def step(stage_params: Stage, state: State, target: Image, guide: Image) -> State:
+def step(
+    stage_params: Stage,
+    state: State,
+    target: Image,
+    guide: Image,
+    *,
+    operator: Operator | None = None,
+) -> State:
     """Run one iteration: A, rho 1, B and rho 2, by equations 22, 24, 23 and 25."""
-    state = _update_target_codes(stage_params.target, state, target)
-    return _finish_stage(stage_params, state, target, guide)
+    state = _update_target_codes(stage_params.target, state, target, operator)
+    return _finish_stage(stage_params, state, target, guide, operator)
 
 
 def unfold(
-    params: Params, target: Image, guide: Image, *, stages: int | None = None, remat: bool = False
+    params: Params,
+    target: Image,
+    guide: Image,
+    *,
+    stages: int | None = None,
+    remat: bool = False,
+    operator: Operator | None = None,
 ) -> Unfolded:
     """Run the network on a guide and on a target that is already enlarged to the guide's size.
 
@@ -150,6 +164,8 @@ def unfold(
         guide: The paper's Z.
         stages: How often to repeat the stage, where `params` holds one that is shared.
         remat: Recompute each stage in the backward pass instead of storing its activations.
+        operator: What made Y of the scene, such as reducing and enlarging again. The stages then
+            apply it to the image of the codes A before they compare that with Y.
     """
     if target.shape[:-1] != guide.shape[:-1]:
         raise InputError(
@@ -157,23 +173,27 @@ def unfold(
             "channels. Enlarge the target first."
         )
     params = params._replace(stages=_repeated(params.stages, stages))
+    run = partial(_unfold, params, remat=remat, operator=operator)
+    if operator is not None:  # Its reach and its phase are unknown, so it cannot run in blocks.
+        return run(target, guide)
     # Weights that were not drawn by `init_params` may mix kernel sizes.
     size = max(side for leaf in jax.tree.leaves(params) for side in leaf.shape[-4:-2])
     reach, atoms = 2 * len(params.stages.target.log_mu) * (size // 2), params.decoder.shape[2]
     # A dense S costs so much that fewer tiles, with less overlap, are worth leaving the cache for.
     maps = 6 if isinstance(params.stages.target.from_codes, Factored) else 3
-    run = partial(_unfold, params, remat=remat)
     return in_cache(run, target, guide, reach=reach, channels=maps * atoms)
 
 
-def _unfold(params: Params, target: Image, guide: Image, *, remat: bool) -> Unfolded:
+def _unfold(
+    params: Params, target: Image, guide: Image, *, remat: bool, operator: Operator | None
+) -> Unfolded:
     stack, count = params.stages, len(params.stages.target.log_mu)
 
     # The last B cannot reach the output and the first A starts from zeros, so the scan is turned
     # by a quarter: each pass finishes one stage and begins the next.
     def turn(state: State, weights: tuple[Stage, Coder], fresh: bool = False) -> tuple[State, None]:
-        state = _finish_stage(weights[0], state, target, guide, fresh=fresh)
-        return _update_target_codes(weights[1], state, target), None
+        state = _finish_stage(weights[0], state, target, guide, operator, fresh=fresh)
+        return _update_target_codes(weights[1], state, target, operator), None
 
     state, first = initial_state(params, target, guide), _at(stack.target, 0)
     codes = prox_l1_l1(conv(target, -first.from_image), state.guide_codes, jnp.exp(first.log_mu))
@@ -204,13 +224,22 @@ def _repeated(stack: Stage, stages: int | None) -> Stage:
     return jax.tree.map(lambda leaf: jnp.repeat(leaf, stages, axis=0), stack)
 
 
-def _update_target_codes(coder: Coder, state: State, target: Image) -> State:
-    codes = _code(coder, state.target_codes, state.guide_codes, state.target_multiplier, target)
+def _update_target_codes(
+    coder: Coder, state: State, target: Image, operator: Operator | None
+) -> State:
+    own, side = state.target_codes, state.guide_codes
+    codes = _code(coder, own, side, state.target_multiplier, target, operator)
     return state._replace(target_codes=codes)
 
 
 def _finish_stage(
-    stage: Stage, state: State, target: Image, guide: Image, *, fresh: bool = False
+    stage: Stage,
+    state: State,
+    target: Image,
+    guide: Image,
+    operator: Operator | None,
+    *,
+    fresh: bool = False,
 ) -> State:
     """A `fresh` state's guide multiplier is still zero, and needs no convolution."""
     target_codes, guide_codes, target_multiplier, guide_multiplier = state
@@ -219,19 +248,31 @@ def _finish_stage(
     return State(
         target_codes,
         guide_codes,
-        target_multiplier + conv(target_codes, stage.target.synthesis) - target,
+        target_multiplier + _image(target_codes, stage.target.synthesis, operator) - target,
         guide_multiplier + conv(guide_codes, stage.guide.synthesis) - guide,
     )
 
 
-def _code(coder: Coder, codes: Codes, side: Codes, multiplier: Image | None, image: Image) -> Codes:
+def _image(codes: Codes, synthesis: Array, operator: Operator | None) -> Image:
+    image = conv(codes, synthesis)
+    return image if operator is None else operator(image).astype(image.dtype)
+
+
+def _code(
+    coder: Coder,
+    codes: Codes,
+    side: Codes,
+    multiplier: Image | None,
+    image: Image,
+    operator: Operator | None = None,
+) -> Codes:
     """Equations 22 and 23, with every image-to-codes term in one convolution."""
     images, kernels = [image], [-coder.from_image]
     if multiplier is not None:
         images.append(multiplier)
         kernels.append(-coder.from_multiplier)
     if isinstance(coder.from_codes, Factored):
-        images.append(conv(codes, coder.from_codes.synthesis))
+        images.append(_image(codes, coder.from_codes.synthesis, operator))
         kernels.append(coder.from_codes.analysis)
     else:
         codes = codes + conv(codes, coder.from_codes)

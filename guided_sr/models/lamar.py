@@ -10,7 +10,7 @@ import jax.numpy as jnp
 from jaxtyping import Array
 
 from guided_sr import colour, pyramid
-from guided_sr.conv import depth_to_space
+from guided_sr.conv import depth_to_space, space_to_depth
 from guided_sr.errors import ConfigError
 from guided_sr.models.layers import Conv, InstanceNorm
 from guided_sr.models.network import Network
@@ -32,6 +32,8 @@ class LaMAR(Network):
     upper_blocks: int = 5
     additive: bool = False
     """Whether the upper branch also predicts detail of its own, which the paper's cannot."""
+    whole_guide: bool = False
+    """Whether the upper branch sees all of the guide's pyramid, where the paper's sees one band."""
     normalisation: str = "local"
     amplitude: float = 0.1
 
@@ -43,11 +45,14 @@ class LaMAR(Network):
             raise ConfigError(f"LaMAR works at x2, x4, x8 or x16, not at x{self.scale}.")
         grey = colour.luminance(guide)
         inputs = normalise(self, self.normalisation, self.amplitude, target, grey, degradation)
-        *bands, _ = pyramid.decompose(inputs.guide, _DEPTHS[self.scale])
+        *bands, low_pass = pyramid.decompose(inputs.guide, _DEPTHS[self.scale])
         coarse = _in_pyramid_phase(inputs.target, degradation)
         residual = LowerBranch(self.width, self.lower_blocks, self.precision, name="lower")(coarse)
 
         stack = [bands[-1], *(pyramid.expand(x, bands[-1].shape[1:3]) for x in (coarse, residual))]
+        if self.whole_guide:
+            stack.append(pyramid.expand(low_pass, bands[-1].shape[1:3]))
+            stack += [space_to_depth(band, 2**i) for i, band in enumerate(bands[-2::-1], start=1)]
         reach = 2 * self.upper_blocks + 2
         mask, details = self.in_cache(
             LaMAR.upper_branch, jnp.concatenate(stack, -1), reach=reach, channels=5 * self.width
@@ -66,8 +71,11 @@ class LaMAR(Network):
     @nn.compact
     def upper_branch(self, stack: Array) -> tuple[Array, list[Array]]:
         """Return the mask and, in the additive form, each level's own detail."""
-        features = nn.leaky_relu(Conv(self.width, name="realignment")(stack.astype(self.precision)))
-        features = ResidualBlocks(self.upper_blocks, name="upper")(features)
+        own, rest = jnp.split(stack.astype(self.precision), [3], axis=-1)
+        features = Conv(self.width, name="realignment")(own)
+        if self.whole_guide:
+            features += Conv(self.width, gain=0, name="whole_guide")(rest)
+        features = ResidualBlocks(self.upper_blocks, name="upper")(nn.leaky_relu(features))
         details = [
             Conv(4**level, gain=_LAST_GAIN, name=f"detail_{level}")(features)
             for level in range(_DEPTHS[self.scale] * self.additive)

@@ -14,6 +14,8 @@ NETWORKS: dict[str, type[Network]] = {
     "hybrid": Hybrid,
     "mm": MMNetwork,
     "lamar": LaMAR,
+    "mm_paper": MMNetwork,
+    "lamar_paper": LaMAR,
     "regression": Regression,
     "guided_filter": GuidedFilter,
     "bicubic": Bicubic,
