@@ -122,7 +122,7 @@ def test_a_streamed_map_equals_the_whole_image(model, ratio, scene, rng, tmp_pat
     options = {"model": model, "align": "none", "fill_holes": model == "hybrid"}
     whole = restore(band[..., 0], pan, tile=2000, **options)
     assert whole.noise > 10
-    monkeypatch.setattr("guided_sr.inference.image.HELD_VALUES", 1000)
+    monkeypatch.setattr("guided_sr.inference.survey.HELD_VALUES", 1000)
     upscale_file(*files, tile=1, **options).save(tmp_path / "out.tif")
     with rasterio.open(tmp_path / "out.tif") as file:
         tolerance = 1e-4 * np.ptp(band[np.isfinite(band)])

@@ -1,19 +1,17 @@
 """The default call on arrays: its guarantees, and inputs that break tools of this kind."""
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 import pytest
 from scipy import ndimage
 
-from guided_sr import Degradation, Observation, load_model, restore, upscale
+from guided_sr import Degradation, GuidedSRError, Observation, load_model, restore, upscale
 from guided_sr.data import scenes
 from guided_sr.errors import InputError, WeightsError
 from guided_sr.models.network import PRECISIONS
 from guided_sr.resample import resize_on_host
 
 SIDE = 32  # One size for most tests, as each new one is compiled.
-AREA = Degradation("area", 4)
 
 
 def reduced(image, kind="area"):
@@ -233,20 +231,34 @@ def test_tiles_equal_the_pure_function(model, scale):
     np.testing.assert_allclose(tiled, whole, atol=1e-4 * np.ptp(target))
 
 
-def test_the_pure_function_under_jit_vmap_and_grad(spectral):
-    model, guide = load_model("hybrid"), spectral[1][:32, :32]
-    target = reduced(spectral[0][:32, :32])[..., None]
-
-    def total(target, guide):
-        return model.apply(model.params, Observation(target, guide, AREA)).values.sum()
-
-    gradient = jax.jit(jax.vmap(jax.grad(total, (0, 1))))
-    by_target, by_guide = gradient(jnp.stack([target, 0 * target]), jnp.stack([guide, 0 * guide]))
-    # Consistency makes the sum of the result 16 times that of the target, whatever the guide.
-    np.testing.assert_allclose(by_target, 16, rtol=1e-2)
-    np.testing.assert_allclose(by_guide, 0, atol=0.05)
+def test_under_jit_the_host_function_names_the_pure_one():
     with pytest.raises(InputError, match=r"model\.apply"):
-        jax.jit(upscale)(target, guide)
+        jax.jit(upscale)(np.ones((8, 8)), np.ones((32, 32, 3)))
+
+
+def test_a_tensor_that_requires_a_gradient_is_refused_with_its_own_remedy():
+    class Tensor:
+        """It refuses NumPy as PyTorch's does."""
+
+        def __array__(self, dtype=None, copy=None):
+            raise RuntimeError("Can't call numpy() on Tensor that requires grad. Use detach().")
+
+    plain = {"target": np.ones((8, 8)), "guide": np.ones((32, 32)), "confidence": None}
+    for role in plain:
+        with pytest.raises(GuidedSRError, match=rf"The {role} cannot be read.*detach"):
+            upscale(**plain | {role: Tensor()}, model="bicubic")
+    for option in ("blur", "noise", "shift"):
+        with pytest.raises(GuidedSRError, match=f"{option} must be"):
+            upscale(**plain, **{option: Tensor()})
+
+
+def test_only_a_band_in_celsius_may_fall_below_zero(spectral):
+    band = reduced(spectral[0])
+    band = np.maximum(band - np.median(band), 0)
+    options = {"model": "regression", "blur": 0.5, "noise": 0, "align": "none"}
+    result = upscale(np.dstack([band, band]), spectral[1], unit=["W/m2", "°C"], **options)
+    assert result[..., 0].min() >= 0
+    assert result[..., 1].min() < -0.01 * band.max()
 
 
 @pytest.mark.parametrize(

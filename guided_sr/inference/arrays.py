@@ -1,11 +1,12 @@
 """`upscale`: a measurement and a photo in, the measurement at the photo's resolution out."""
 
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
-from jaxtyping import Float
 from numpy.typing import ArrayLike
 
+from guided_sr.errors import InputError
 from guided_sr.inference.inputs import as_guide, as_target, check_channels_last
 from guided_sr.inference.passes import ModelLike
 from guided_sr.inference.restoration import Restoration
@@ -25,8 +26,11 @@ def upscale(
     confidence: ArrayLike | None = None,
     align: str = "auto",
     **more: Any,
-) -> Float[np.ndarray, "H W *bands"]:
+) -> Any:
     """Return the target at the guide's resolution, as float32 in the target's own unit.
+
+    The result is a NumPy array, `(H, W)` or `(H, W, bands)`. If an image is an `xarray.DataArray`,
+    so is the result, and it is lazy if the image is; `docs/xarray.md` explains that.
 
     Args:
         target: `(h, w)` or `(h, w, bands)`, of any real type and unit, with NaN where missing.
@@ -46,10 +50,20 @@ def upscale(
     return restore(target, guide, **sensor, **options, **more).values
 
 
-def restore(target: ArrayLike, guide: ArrayLike | None = None, **options: Any) -> Restoration:
-    """Like `upscale`, but return the uncertainty, the sensor and the alignment too."""
-    settings, measured = Settings.of(options), as_target(target)
-    if guide is None and not hasattr(target, "dims"):
+def restore(target: ArrayLike, guide: ArrayLike | None = None, **options: Any) -> Any:
+    """Like `upscale`, but return the uncertainty, the sensor and the alignment too.
+
+    That is a `Restoration` or, if an image is a `DataArray`, a `LabelledRestoration`.
+    """
+    settings = Settings.of(options)
+    if any(hasattr(image, "coords") for image in (target, guide)):
+        if not find_spec("rioxarray") or not find_spec("dask"):
+            raise InputError("A DataArray needs the xarray extra: pip install dask rioxarray.")
+        from guided_sr.inference.labelled import LabelledRestoration
+
+        return LabelledRestoration(target, guide, settings)
+    measured = as_target(target)
+    if guide is None:
         check_channels_last(measured.shape, "target")
     photo = None if guide is None else as_guide(guide)
     return Restoration(measured[..., 0] if np.ndim(target) == 2 else measured, photo, settings)

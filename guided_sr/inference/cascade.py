@@ -2,58 +2,79 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from guided_sr.inference.image import Image, Pixels, gather
+from guided_sr.inference.passes import passes
 from guided_sr.inference.problem import Problem
-from guided_sr.inference.windows import Tiling, restore_windows
-from guided_sr.models.model import Model
+from guided_sr.inference.settings import Settings
+from guided_sr.inference.windows import Pass, Tiling
 from guided_sr.sensor import consistency
 from guided_sr.sensor.degradation import Degradation
 from guided_sr.sensor.grid import Grid, Window
 
-_STRIP = 512
+_TOF_SCALE = 8
+
+
+def plan(samples: Grid, output: Grid, settings: Settings) -> list[Pass]:
+    """Choose the passes, and the grids between them."""
+    choose = partial(passes, settings.model, output=output.shape, precision=settings.precision)
+    models, ratio = choose(samples.shape), output.shape[0] / samples.shape[0]
+    network, tiling = models[0].network, Tiling(settings.tile, settings.share_tiles)
+    if settings.degradation == "tof" and network.models_sensor and ratio < _TOF_SCALE - 1:
+        # Such edges lie several pixels off. Among coarser samples, that is within reach.
+        samples = samples.resized(tuple(-(-n // _TOF_SCALE) for n in output.shape))
+        models = choose(samples.shape)
+    if network.interpolation and settings.degradation != "pyramid":
+        models = models[:1]
+    steps: list[Pass] = []
+    for count, model in enumerate(models, 1):
+        grid = output if count == len(models) else samples.subdivided(model.network.scale)
+        steps.append(Pass(model, samples, grid, tiling, deblurs=settings.deblurs and count == 1))
+        samples = grid
+    return steps
+
+
+def reach(steps: Sequence[Pass], within: Window) -> Window:
+    """The samples that the first pass reads for a part of the last one's output."""
+    for step in reversed(steps):
+        within = step.reach(within)
+    return within
+
+
+def needs_whole(steps: Sequence[Pass], settings: Settings) -> bool:
+    """Two reductions by a kind other than `area` are not quite one, so a data step follows."""
+    return len(steps) > 1 and settings.kind != "area" and steps[0].model.network.consistent
 
 
 def restore(
-    passes: Sequence[Model], problem: Problem, output: Grid, tiling: Tiling, field: str
+    steps: Sequence[Pass], problem: Problem, within: Window, field: str, settings: Settings
 ) -> Iterator[tuple[Window, Pixels]]:
-    """Yield a `field` of the estimate. A pass before the last is held whole, as it is coarser."""
-    (model, *later), sensor = passes, problem.declared.degradation
-    if model.network.interpolation and sensor.kind != "pyramid":
-        yield from _strips(problem.target.resampled(output, model.network.interpolation))
-        return
+    """Yield a `field` of the estimate. What a later pass reads is held, as it is coarser."""
+    (first, *later), bands, output = steps, problem.target.bands, steps[-1].output
     if not later:
-        yield from restore_windows(model, problem, output, tiling, field)
+        yield from first.restore(problem, within, field)
         return
-    target = problem.target
-    grid = target.grid.resized(tuple(model.network.scale * side for side in target.grid.shape))
+    whole = field == "values" and needs_whole(steps, settings)
+    wanted = output.whole if whole else within
+    fields, middle = dict.fromkeys(["values", field]), reach(later, wanted)
+    blocks = first.restore(problem._replace(mask=None), middle, *fields)
+    found = gather(blocks, middle, len(fields) * bands)
+    values, own = (Image.at(first.output, middle, found[..., i:][..., :bands]) for i in (0, -bands))
 
-    def first(field: str) -> Image:
-        blocks = restore_windows(model, problem, grid, tiling, field)
-        return Image.of(gather(blocks, (*grid.shape, target.bands)), grid)
-
-    ideal = Degradation(sensor.kind, later[0].network.scale)
-    declared = problem.declared._replace(degradation=ideal, noise=np.float32(0))
-    rest = problem._replace(target=first("values"), weights=None, declared=declared)
-    blocks = restore(later, rest, output, tiling, field)
+    sensor = Degradation(settings.kind, later[0].model.network.scale)
+    declared = problem.declared._replace(degradation=sensor, noise=np.float32(0))
+    rest = problem._replace(target=values, weights=None, declared=declared)
+    blocks = restore(later, rest._replace(mask=None) if whole else rest, wanted, field, settings)
     if field == "uncertainty":
-        earlier = first(field).resampled(output, "linear")
-        yield from ((window, np.hypot(own, earlier.read(window))) for window, own in blocks)
-    elif sensor.kind == "area" or not model.network.consistent:
+        earlier = own.resampled(output, "linear")
+        yield from ((window, np.hypot(part, earlier.read(window))) for window, part in blocks)
+    elif whole:
+        sensor = Degradation(settings.kind, first.model.network.scale)
+        measured, result = sensor.on_host(values.whole()), gather(blocks, wanted, bands)
+        sensor = replace(sensor, grids=(first.samples, output))
+        yield within, consistency.data_step(result, measured, sensor)[within]
+    else:
         yield from blocks
-    else:  # Two reductions of these kinds are not quite one.
-        own = Degradation(sensor.kind, sensor.scale)
-        measured = own.on_host(rest.target.whole())
-        values = gather(blocks, (*output.shape, target.bands))
-        whole = replace(own, grids=(target.grid, output))
-        yield output.whole, consistency.data_step(values, measured, whole)
-
-
-def _strips(image: Image) -> Iterator[tuple[Window, Pixels]]:
-    height, width = image.grid.shape
-    for top in range(0, height, _STRIP):
-        for left in range(0, width, 8 * _STRIP):
-            window = image.grid.padded(np.s_[top : top + _STRIP, left : left + 8 * _STRIP], 0)
-            yield window, image.read(window)

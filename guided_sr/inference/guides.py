@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from guided_sr.inference.image import Image, Pixels, Survey
+from guided_sr.inference.image import Image, Pixels
+from guided_sr.inference.survey import Survey
 from guided_sr.sensor.grid import Window
 
 MAX_BANDS = 9
@@ -14,20 +15,21 @@ _OUTLIER = 4.0  # In spans of the bulk of the values.
 _SAMPLE_SIDE = 256
 
 
-def normalised(guide: Image, *, counts: bool) -> Image:
+def normalised(guide: Image, *, counts: bool, survey: Survey | None = None) -> Image:
     """Missing pixels are filled smoothly, so that they show no edge to be copied.
 
     Args:
         guide: Its values as they are stored, with NaN where one is missing.
         counts: Whether they are integers.
+        survey: Of those values, if one has been made.
     """
-    survey = Survey(guide)
-    photo_white = _photo_white(survey, counts)
+    survey = survey or Survey.of(guide)
+    filled, photo_white = survey.filled(guide), _photo_white(survey, counts)
     black, white = (0.0, photo_white) if photo_white else _levels(survey)
     groups = np.array_split(np.eye(guide.bands, dtype=np.float32), min(guide.bands, MAX_BANDS))
 
     def read(window: Window) -> Pixels:
-        values = survey.filled(window)
+        values = filled.read(window)
         if photo_white:
             values = np.divide(values, photo_white, dtype=np.float32)
         else:

@@ -13,10 +13,7 @@ from guided_sr._support.tracing import refuse_tracers
 from guided_sr.errors import InputError, naming
 from guided_sr.inference.guides import normalised
 from guided_sr.inference.image import Image
-from guided_sr.io import Raster, read_image
-
-_ROW_NAMES = ("y", "lat", "latitude", "row", "line", "height")
-_COLUMN_NAMES = ("x", "lon", "longitude", "column", "col", "sample", "width")
+from guided_sr.io import read_image
 
 
 def as_target(target: ArrayLike) -> Float[np.ndarray, "h w bands"]:
@@ -52,13 +49,19 @@ def as_confidence(
     confidence: ArrayLike, target: tuple[int, ...]
 ) -> Float[np.ndarray, "h w #bands"]:
     """Return a copy, with 0 where it is missing."""
-    weights = np.nan_to_num(_with_nan(_as_image(confidence, "confidence"), np.float32))
+    weights = _with_nan(_as_image(confidence, "confidence"), np.float32)
     if weights.shape not in (target, (*target[:2], 1)):
         raise InputError(f"The confidence has shape {weights.shape}, and the target {target}.")
-    if not 0 <= weights.min() <= weights.max() <= 1 or not weights.any():
+    return checked_confidence(weights)
+
+
+def checked_confidence(weights: np.ndarray) -> np.ndarray:
+    """Refuse weights outside 0..1, and return others with 0 where they are missing."""
+    weights = np.nan_to_num(weights)
+    if not 0 <= weights.min() <= weights.max() <= 1:
         raise InputError(
-            f"The confidence runs from {weights.min():g} to {weights.max():g}. It must lie in "
-            "0..1, and not all at 0. Divide it by its highest level."
+            f"The confidence runs from {weights.min():g} to {weights.max():g}, and must lie in "
+            "0..1. Divide it by its highest level."
         )
     return weights
 
@@ -67,12 +70,7 @@ def read_guide(path: Path) -> Float[np.ndarray, "H W channels"]:
     """Read a file as a guide in 0..1."""
     raster = read_image(path)
     with naming(path):
-        return raster_as_guide(raster)
-
-
-def raster_as_guide(photo: Raster) -> Float[np.ndarray, "H W channels"]:
-    """Return a file's values as a guide in 0..1."""
-    return normalised(Image.of(photo.values), counts=photo.counts).whole()
+        return normalised(Image.of(raster.values), counts=raster.counts).whole()
 
 
 def check_channels_last(shape: tuple[int, ...], role: str) -> None:
@@ -81,6 +79,12 @@ def check_channels_last(shape: tuple[int, ...], role: str) -> None:
         raise InputError(
             f"The {role} has shape {shape}, which looks channels-first: move its first axis last."
         )
+
+
+def check_real(dtype: np.dtype, role: str) -> None:
+    """Refuse text, dates and complex numbers."""
+    if not (dtype.kind in "biu" or jax.dtypes.issubdtype(dtype, np.floating)):
+        raise InputError(f"The {role} must be an array of real numbers, not of {dtype}.")
 
 
 def _with_nan(image: np.ndarray, dtype: type) -> np.ndarray:
@@ -92,15 +96,11 @@ def _with_nan(image: np.ndarray, dtype: type) -> np.ndarray:
 def _as_image(array: Any, role: str) -> np.ndarray:
     pure = "call `model.apply(model.params, observation)` on a model from `guided_sr.load_model`"
     refuse_tracers(array, use=pure)
-    names = {str(name).lower(): name for name in getattr(array, "dims", ())}
-    spatial = [names[name] for name in _ROW_NAMES + _COLUMN_NAMES if name in names]
     try:
-        array = array.transpose(*spatial, ...) if len(spatial) == 2 else array
         image = array if np.ma.isMaskedArray(array) else np.asarray(array)
     except (ValueError, TypeError, RuntimeError) as error:
         raise InputError(f"The {role} cannot be read as an array: {error}") from error
-    if not (image.dtype.kind in "biu" or jax.dtypes.issubdtype(image.dtype, np.floating)):
-        raise InputError(f"The {role} must be an array of real numbers, not of {image.dtype}.")
+    check_real(image.dtype, role)
     if image.ndim not in (2, 3) or not image.size:
         raise InputError(
             f"The {role} has shape {image.shape}, but must be (height, width) or "

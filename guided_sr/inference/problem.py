@@ -1,14 +1,17 @@
 """What a model is given for a whole image, to be read by window."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from guided_sr.imaging.guided_fill import REACH, guided_fill
-from guided_sr.inference.image import Image, Pixels, relative
+from guided_sr.inference.image import Image, Pixels
 from guided_sr.models.model import Scene
-from guided_sr.sensor.grid import Grid, Window
+from guided_sr.sensor.grid import Grid, Window, relative
 from guided_sr.sensor.observation import Observation
+
+GUIDED_FILL_REACH = REACH + 3
 
 
 class Problem(NamedTuple):
@@ -20,6 +23,8 @@ class Problem(NamedTuple):
     declared: Observation
     """The sensor and the bounds, with no images."""
     scene: Scene
+    mask: Callable[[Grid], bool] | None
+    """Whether the result is to be missing throughout an area, so that no model need run there."""
 
     def with_guided_fill(self) -> "Problem":
         """Let the guide say which surface each hole belongs to."""
@@ -29,7 +34,7 @@ class Problem(NamedTuple):
         guide = self.guide.resampled(target.grid, "area")
 
         def read(window: Window) -> Pixels:
-            wide = target.grid.padded(window, REACH + 3)
+            wide = target.grid.padded(window, GUIDED_FILL_REACH)
             bands, valid = (np.moveaxis(image.read(wide), -1, 0) for image in (target, weights))
             photo = guide.read(wide)
             filled = [guided_fill(*band, photo) for band in zip(bands, valid > 0, strict=True)]

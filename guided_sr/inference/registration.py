@@ -1,7 +1,9 @@
 """Put a guide on its target's frame, or find that it shows something else."""
 
+import math
+
 from guided_sr.alignment import Alignment, Motion, align, warp
-from guided_sr.inference.image import Image, Survey
+from guided_sr.inference.image import Image
 from guided_sr.inference.settings import Settings
 from guided_sr.io.record import check_size
 from guided_sr.sensor.grid import Grid
@@ -10,18 +12,23 @@ SEARCHED_VALUES = 2**25
 """A larger map is used as its georeferencing places it."""
 
 
+def searches(guide: Grid, bands: int, settings: Settings, georeferenced: bool) -> bool:
+    """Whether the guide's place is to be found from the images, which reads them whole."""
+    streamed = georeferenced and math.prod(guide.shape) * (bands + 3) > SEARCHED_VALUES
+    return settings.align == "auto" and not settings.motion and not streamed
+
+
 def register(
-    target: Survey, guide: Image, output: Grid, settings: Settings, georeferenced: bool
+    target: Image, guide: Image, output: Grid, settings: Settings, georeferenced: bool
 ) -> tuple[Image | None, Alignment | None]:
     """Return the guide that the model is to see, and what the search found, if there was one."""
-    grid, (height, width) = target.image.grid, guide.grid.shape
+    grid, (height, width) = target.grid, guide.grid.shape
     motion, found = settings.prior(width), None
-    streamed = georeferenced and height * width * (target.image.bands + 3) > SEARCHED_VALUES
-    if settings.align == "auto" and not settings.motion and not streamed:
+    if searches(guide.grid, target.bands, settings, georeferenced):
         guide = guide.part(guide.grid.whole)
         prior = motion or (Motion() if georeferenced else None)  # A map's view is known.
         photo = guide.resampled(grid.resized((height, width))).whole()
-        found = align(target.filled(grid.whole), photo, prior)
+        found = align(target.whole(), photo, prior)
         if found.verdict == "no match":
             return None, found
         motion = found.motion if found.verdict == "moved" else motion

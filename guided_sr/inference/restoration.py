@@ -3,27 +3,30 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 from jaxtyping import Float
 
+from guided_sr._support.outputs import check_outputs
 from guided_sr.errors import InputError
 from guided_sr.inference import cascade
 from guided_sr.inference.geometry import plain_output
 from guided_sr.inference.image import Image, Pixels, gather
+from guided_sr.inference.inputs import as_confidence
 from guided_sr.inference.measurement import Measurement
-from guided_sr.inference.passes import passes
 from guided_sr.inference.problem import Problem
 from guided_sr.inference.registration import register, verdict
 from guided_sr.inference.settings import Settings
-from guided_sr.inference.windows import Tiling
-from guided_sr.models.model import Scene
+from guided_sr.inference.survey import Survey
+from guided_sr.models.model import Model, Scene
 from guided_sr.sensor.estimation import Sensor, estimate_sensor
 from guided_sr.sensor.grid import Grid, Window
 from guided_sr.sensor.observation import Observation
 
-_TOF_SCALE = 8
 _EXCERPT_SIDES = (48, 1024)  # The least and the most, in target pixels.
 _EXCERPT_OUTPUT_SIDE = 2816
 
@@ -36,53 +39,53 @@ class Restoration:
         verdict: One line on what became of the guide.
         grid: The result's pixels.
         shape: Their height and width.
+        settings: The options that were given.
+        measured: The target with its grid, and NaN where it is missing or has no confidence.
+        rejected_guide: A guide that did not match, as it was given.
     """
 
     def __init__(
         self,
-        target: np.ndarray | Image,
+        target: np.ndarray | Image | Measurement,
         guide: np.ndarray | Image | None,
         settings: Settings,
         output: Grid | None = None,
     ) -> None:
         self._one_band = isinstance(target, np.ndarray) and target.ndim == 2
-        target = target if isinstance(target, Image) else Image.of(np.atleast_3d(target))
-        guide = Image.of(guide, target.grid) if isinstance(guide, np.ndarray) else guide
-        self.grid = output or plain_output(target, guide, settings)
-        self.shape, self._ratio = self.grid.shape, self.grid.shape[0] / target.grid.shape[0]
-        settings.check_against(target, self.grid)
-        self._settings, self._samples = settings, target.grid
-        self._fills = settings.fill_holes or settings.confidence is not None
-        choose = partial(passes, settings.model, output=self.shape, precision=settings.precision)
-        self._passes = choose(target.grid.shape)
-        network = self._passes[0].network
-        if settings.degradation == "tof" and network.models_sensor and self._ratio < _TOF_SCALE - 1:
-            # Such edges lie several pixels off. Among coarser samples, that is within reach.
-            self._samples = target.grid.resized(tuple(-(-n // _TOF_SCALE) for n in self.shape))
-            self._passes = choose(self._samples.shape)
+        target = Image.of(np.atleast_3d(target)) if isinstance(target, np.ndarray) else target
+        image = target.image if isinstance(target, Measurement) else target
+        guide = Image.of(guide, image.grid) if isinstance(guide, np.ndarray) else guide
+        self.grid, self.settings = output or plain_output(image, guide, settings), settings
+        self.shape, self._ratio = self.grid.shape, self.grid.shape[0] / image.grid.shape[0]
+        settings.check_against(image.grid, image.bands, self.grid)
+        self._passes = cascade.plan(image.grid, self.grid, settings)
+        self._model, self._bands = self._passes[0].model, image.bands
 
-        self._measurement = Measurement(target, settings.confidence)
+        self._measurement = target if isinstance(target, Measurement) else self._surveyed(target)
+        self.measured = self._measurement.trusted
         self._guide, self.alignment, on_map = guide, None, output is not None
-        if guide and not network.interpolation:
-            survey = self._measurement.survey
-            self._guide, self.alignment = register(survey, guide, self.grid, settings, on_map)
+        if guide and not self._model.network.interpolation:
+            filled = self._measurement.filled
+            self._guide, self.alignment = register(filled, guide, self.grid, settings, on_map)
+        self.rejected_guide = None if self._guide else guide
         self.verdict = verdict(self.alignment, self._ratio, bool(self._guide), on_map)
 
     @cached_property
     def values(self) -> Float[np.ndarray, "H W *bands"]:
         """The result, as float32 in the target's unit."""
-        return self._gathered(self.blocks())
+        return self._shaped(self.part(self.grid.whole))
 
     @cached_property
     def uncertainty(self) -> Float[np.ndarray, "H W *bands"]:
         """The half-width of a 90% interval about each of `values`, in the target's unit."""
-        return self._gathered(self.blocks("uncertainty"))
+        return self._shaped(self.part(self.grid.whole, "uncertainty"))
 
     @cached_property
     def contribution(self) -> Float[np.ndarray, "H W *bands"]:
         """`values` less the result that the same model gives for that sensor with no guide."""
-        unguided = self._gathered(self.blocks(guided=False)) if self._guide else self.values
-        return self.values - unguided
+        if not self._guide:
+            return self.values - self.values
+        return self.values - self._shaped(self.part(self.grid.whole, guided=False))
 
     @property
     def target(self) -> Float[np.ndarray, "h w *bands"]:
@@ -107,37 +110,64 @@ class Restoration:
     @cached_property
     def sensor(self) -> Sensor:
         """The blur, the aliasing and the noise, as declared or else as estimated."""
-        target = self._measurement.survey.image
 
         def estimate() -> Sensor:
-            part = target.part(self._excerpt)
+            part = self.measured.part(self._excerpt)
             fine = part.grid.resized(self.grid.window(self.grid.centred_in(part.grid)).shape)
             return estimate_sensor(
                 part.whole(), self._guide and self._guide.resampled(fine).whole()
             )
 
-        ignored = self._passes[0].network.interpolation
-        return (
-            Sensor.ideal(target.bands) if ignored else self._settings.sensor(target.bands, estimate)
-        )
+        ignored = self._model.network.interpolation
+        return Sensor.ideal(self._bands) if ignored else self.settings.sensor(self._bands, estimate)
+
+    @cached_property
+    def scene(self) -> Scene:
+        """The statistics of the whole target that the network takes, if it takes any."""
+        if self._model.network.local:
+            return Scene({})
+        target = self._measurement.standardised
+        window = target.grid.whole if self._measurement.survey.held else self._excerpt
+        return self._model.scene(self._declared._replace(target=target.read(window)))
+
+    def picture(self, path: str | PathLike[str], *, overwrite: bool = False, **style: Any) -> None:
+        """Draw the result for a report, as PNG or JPEG. `style` takes the fields of `Style`."""
+        from guided_sr.inference.depiction import (
+            save_array_picture,
+        )  # Matplotlib is slow to import.
+
+        check_outputs([Path(path)], [], overwrite=overwrite)
+        save_array_picture(self, Path(path), style)
 
     def blocks(
-        self, field: str = "values", *, guided: bool = True, dtype: type = np.float32
+        self,
+        field: str = "values",
+        *,
+        within: Window | None = None,
+        guided: bool = True,
+        dtype: type = np.float32,
     ) -> Iterator[tuple[Window, Pixels]]:
-        """Yield `values` or `uncertainty` window by window, so that it need never be held whole."""
-        if field == "uncertainty" and not self._passes[0].network.models_sensor:
-            raise InputError("This model predicts no uncertainty. The default model does.")
-        mean, deviation = self._measurement.statistics
-        tiling = Tiling(self._settings.tile, self._settings.share_tiles)
-        stream = cascade.restore(self._passes, self._problem(guided), self.grid, tiling, field)
-        for window, standard in stream:
-            values: Pixels = standard * deviation.astype(dtype)
+        """Yield `values` or `uncertainty` window by window, so that it need never be held whole.
+
+        `within` limits that to some rows and columns, which come out as they do in the whole.
+        """
+        check_field(self._model, field)
+        measurement, within = self._measurement, within or self.grid.whole
+        problem = self._problem(guided)
+        for window, standard in cascade.restore(
+            self._passes, problem, within, field, self.settings
+        ):
+            values: Pixels = standard * measurement.survey.deviation.astype(dtype)
             if field == "values":
-                values += mean.astype(dtype)
+                values += measurement.survey.mean.astype(dtype)
                 values.clip(*self._bounds.astype(dtype), out=values)
-            if self._measurement.survey.holes and not self._fills:
-                values[self._measurement.missing(self.grid.window(window))] = np.nan
+            if problem.mask:
+                values[measurement.missing(self.grid.window(window))] = np.nan
             yield window, values
+
+    def part(self, window: Window, field: str = "values", *, guided: bool = True) -> Pixels:
+        """The `blocks` within a window, put together."""
+        return gather(self.blocks(field, within=window, guided=guided), window, self._bands)
 
     @property
     def held(self) -> bool:
@@ -148,53 +178,67 @@ class Restoration:
         """Itself or, for an image that is too large to hold, a well-filled part of it."""
         if self.held:
             return self
-        measurement, window = self._measurement, self._excerpt
-        target = measurement.image.part(window)
-        fine = self.grid.padded(self.grid.centred_in(target.grid), 0)
-        guide = self._guide and self._guide.resampled(self.grid).part(fine)
-        confidence = None if measurement.confidence is None else measurement.confidence[window]
-        settings = replace(
-            self._settings,
-            confidence=confidence,
-            align="none",
-            motion=None,
-            shift=None,
-            field_of_view=None,
+        image, confidence = self._measurement.image, self._measurement.confidence
+        target = Measurement(
+            image.part(self._excerpt), confidence and confidence.part(self._excerpt)
         )
+        fine = self.grid.under(target.image.grid)
+        guide = self._guide and self._guide.resampled(self.grid).part(fine)
+        settings = replace(self.settings, align="none", motion=None, shift=None, field_of_view=None)
         part = Restoration(target, guide, settings, self.grid.window(fine))
         part.sensor, part.alignment, part.verdict = self.sensor, self.alignment, self.verdict
         return part
 
     @cached_property
     def _excerpt(self) -> Window:
-        side = np.clip(_EXCERPT_OUTPUT_SIDE / self._ratio, *_EXCERPT_SIDES)
-        return self._measurement.survey.fullest_window(int(side))
+        return excerpt_window(self._measurement.survey, self._ratio)
 
     @cached_property
     def _bounds(self) -> Float[np.ndarray, "2 bands"]:
-        return self._settings.band_bounds(self._passes[0].network, self._measurement.survey.low)
+        return self.settings.band_bounds(self._model.network, self._measurement.survey.low)
+
+    @cached_property
+    def _declared(self) -> Observation:
+        low, high = self._measurement.standardise(self._bounds)
+        sensor = self.settings.operator(self.sensor, self._model.network.scale, self._ratio)
+        noise = self._measurement.standardise(self.noise, centre=False)
+        return Observation(np.empty(0), None, sensor, noise=noise, bounds=(low, high))
 
     def _problem(self, guided: bool) -> Problem:
-        model, measurement = self._passes[0], self._measurement
-        target, (low, high) = measurement.standardised, measurement.standardise(self._bounds)
-        sensor = self._settings.operator(self.sensor, model.network.scale, self._ratio)
-        noise = measurement.standardise(self.noise, centre=False)
-        declared = Observation(np.empty(0), None, sensor, noise=noise, bounds=(low, high))
-        scene = Scene({})
-        if not model.network.local:
-            window = target.grid.whole if measurement.survey.held else self._excerpt
-            scene = model.scene(declared._replace(target=target.read(window)))
+        measurement, fills = self._measurement, self.settings.fills
         problem = Problem(
-            target,
+            measurement.standardised,
             self._guide if guided else None,
-            measurement.weights if model.network.models_sensor else None,
-            declared,
-            scene,
+            measurement.weights if self._model.network.models_sensor else None,
+            self._declared,
+            self.scene,
+            measurement.all_missing if measurement.survey.holes and not fills else None,
         )
-        return (problem.with_guided_fill() if self._fills else problem).reduced(self._samples)
+        return (problem.with_guided_fill() if fills else problem).reduced(self._passes[0].samples)
 
-    def _gathered(self, blocks: Iterator[tuple[Window, Pixels]]) -> np.ndarray:
-        return self._shaped(gather(blocks, (*self.shape, self._measurement.image.bands)))
+    def _surveyed(self, target: Image) -> Measurement:
+        given, shape = self.settings.confidence, (*target.grid.shape, target.bands)
+        confidence = None if given is None else Image.of(as_confidence(given, shape), target.grid)
+        measurement = Measurement(target, confidence)
+        check_any_valid(measurement.survey)
+        return measurement
 
     def _shaped(self, image: Pixels) -> np.ndarray:
         return image[..., 0] if self._one_band else image
+
+
+def excerpt_window(target: Survey, ratio: float) -> Window:
+    """The samples that stand for a large target, as when its sensor is estimated."""
+    return target.fullest_window(int(np.clip(_EXCERPT_OUTPUT_SIDE / ratio, *_EXCERPT_SIDES)))
+
+
+def check_any_valid(target: Survey) -> None:
+    """Refuse a target that holds nothing."""
+    if np.isnan(target.low).all():
+        raise InputError("The target has no valid pixel: every value is missing or has no weight.")
+
+
+def check_field(model: Model, field: str) -> None:
+    """Refuse what a model does not predict."""
+    if field == "uncertainty" and not model.network.models_sensor:
+        raise InputError("This model predicts no uncertainty. The default model does.")

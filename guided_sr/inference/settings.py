@@ -2,8 +2,6 @@
 
 import difflib
 import math
-import re
-import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
 from numbers import Integral, Real
@@ -16,12 +14,12 @@ from numpy.typing import ArrayLike
 from guided_sr.alignment import Motion
 from guided_sr.errors import InputError
 from guided_sr.imaging import psf
-from guided_sr.inference.image import Image
 from guided_sr.inference.passes import ModelLike
 from guided_sr.inference.windows import MAX_TILE
 from guided_sr.io.alignment_file import Rig
 from guided_sr.models.model import Model
 from guided_sr.models.network import Network, check_precision
+from guided_sr.picture.units import temperature
 from guided_sr.sensor.degradation import KINDS, MAX_BLUR, TOF_BLUR, Degradation
 from guided_sr.sensor.estimation import Sensor
 from guided_sr.sensor.grid import Grid
@@ -55,7 +53,9 @@ class Settings:
     `guided_filter`."""
     bounds: tuple[float | None, float | None] | None = None
     """The least and the most that the result may be. By default, a band with no negative value
-    gets none, unless its file says that it is in °C or °F."""
+    gets none, unless its `unit` is °C or °F."""
+    unit: str | Sequence[str] = ""
+    """The target's, for all bands or for each. By default, what its file or its attributes say."""
     confidence: ArrayLike | None = None
     """Each sample's weight in 0..1, as `(h, w)` or shaped like the target. With it, missing samples
     are restored too."""
@@ -110,6 +110,8 @@ class Settings:
                 f"blur must be a width from 0 to {MAX_BLUR:g} target pixels, one for each band, "
                 f"or a 2-D kernel with a positive sum and odd sides of up to {MAX_KERNEL_SIDE}."
             )
+        if not all(isinstance(unit, str) for unit in self.unit):
+            raise InputError(f"unit must be a name, or one for each band, not {self.unit!r}.")
         if self.bounds is not None and not _ordered(self.bounds):
             raise InputError(f"bounds must be (low, high), in that order, not {self.bounds!r}.")
         if self.field_of_view is not None and not 0.01 <= self.field_of_view <= 4:
@@ -133,7 +135,22 @@ class Settings:
         """Whether the sensor is estimated, rather than named."""
         return self.degradation in ESTIMATED
 
-    def check_against(self, target: Image, output: Grid) -> None:
+    @property
+    def kind(self) -> str:
+        """Of the `Degradation`."""
+        return "area" if self.estimates else self.degradation
+
+    @property
+    def deblurs(self) -> bool:
+        """Whether the `operator` has a PSF, whatever is estimated."""
+        return self.estimates or (self.blur is not None and bool(np.asarray(self.blur).any()))
+
+    @property
+    def fills(self) -> bool:
+        """Whether missing samples are restored."""
+        return self.fill_holes or self.confidence is not None
+
+    def check_against(self, target: Grid, bands: int, output: Grid) -> None:
         """Refuse options that do not fit these images."""
         rig = (
             self.motion.sensor.blur if isinstance(self.motion, Rig) and self.motion.sensor else None
@@ -141,15 +158,14 @@ class Settings:
         by_band: dict[str, Any] = {
             "blur": self.blur,
             "noise": self.noise,
+            "unit": self.unit,
             "The saved sensor": rig,
         }
         for name, value in by_band.items():
-            if np.ndim(value) == 1 and np.size(value) not in (1, target.bands):
-                raise InputError(f"{name} has {np.size(value)} values, for {target.bands} band(s).")
-        ratio = output.shape[0] / target.grid.shape[0]
-        whole = output.same_pixels(
-            target.grid.resized(tuple(int(ratio) * n for n in target.grid.shape))
-        )
+            if np.ndim(value) == 1 and np.size(value) not in (1, bands):
+                raise InputError(f"{name} has {np.size(value)} values, for {bands} band(s).")
+        ratio = output.shape[0] / target.shape[0]
+        whole = ratio >= 1 and output.same_pixels(target.subdivided(int(ratio)))
         if self.degradation == "pyramid" and not (whole and np.log2(ratio).is_integer()):
             raise InputError(f"The pyramid degradation halves, so it has no ratio {ratio:g}.")
 
@@ -167,15 +183,13 @@ class Settings:
 
     def operator(self, sensor: Sensor, scale: int, ratio: float) -> Degradation:
         """The sensor at a model's `scale`, where the output is `ratio` times the target."""
-        kind = "area" if self.estimates else self.degradation
-        if self.blur is not None and _is_kernel(self.blur):
-            return Degradation(
-                kind, scale, kernel=psf.rescaled(np.asarray(self.blur), scale / ratio)
-            )
-        if not self.estimates and not sensor.blur.any():
-            return Degradation(kind, scale)
+        if not self.deblurs:
+            return Degradation(self.kind, scale)
+        if _is_kernel(self.blur):
+            kernel = psf.rescaled(np.asarray(self.blur), scale / ratio)
+            return Degradation(self.kind, scale, kernel=kernel)
         displacement = np.float32(1) if self.degradation == "tof" else None
-        return replace(sensor.at(scale, kind), displacement=displacement)
+        return replace(sensor.at(scale, self.kind), displacement=displacement)
 
     def band_bounds(self, network: Network, lowest: np.ndarray) -> np.ndarray:
         """The least and the most for each band, given each one's `lowest` sample."""
@@ -183,7 +197,7 @@ class Settings:
         # A named kind promises every sample, which a bound can keep only if samples do not overlap.
         separate = network.models_sensor and self.degradation == "area" and self.blur is None
         if self.bounds is None and network.consistent and (self.estimates or separate):
-            bounds[0, lowest >= 0] = 0
+            bounds[0, (lowest >= 0) & ~np.vectorize(crosses_zero)(self.unit)] = 0
         for row, bound in zip(bounds, () if self.bounds is None else self.bounds, strict=False):
             row[:] = row if bound is None else bound
         return bounds
@@ -194,9 +208,12 @@ class Settings:
 
 
 def bounds_for(unit: str) -> tuple[None, None] | None:
-    """The default `bounds` for data in a unit. These temperatures may cross zero."""
-    name = re.sub(r"°|º|deg(rees?)?|[\s_.]", "", unicodedata.normalize("NFKC", unit).lower())
-    return (None, None) if name in ("c", "oc", "f", "of", "celsius", "fahrenheit") else None
+    return (None, None) if crosses_zero(unit) else None
+
+
+def crosses_zero(unit: str) -> bool:
+    """Whether it is a temperature that may be negative, though no sample is."""
+    return bool((scale := temperature(unit)) and scale.offset)
 
 
 _TYPES: dict[str, Any] = {
@@ -205,6 +222,7 @@ _TYPES: dict[str, Any] = {
     "model": str | PathLike | Model,
     "motion": Motion | None,
     "tile": Integral,
+    "unit": Sequence,
     **dict.fromkeys(("degradation", "align", "precision"), str),
     **dict.fromkeys(("fill_holes", "share_tiles"), Integral | np.bool_),
 }
@@ -214,7 +232,7 @@ def _within(value: Any, low: float, high: float, axes: int) -> bool:
     """Whether it is finite numbers in a range, along at most so many axes."""
     try:
         array = np.asarray(value)
-    except ValueError:
+    except (ValueError, TypeError, RuntimeError):
         return False
     numbers = array.dtype.kind in "iuf" and array.ndim <= axes and array.size > 0
     return numbers and bool(np.all(np.isfinite(array) & (array >= low) & (array <= high)))

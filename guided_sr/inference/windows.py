@@ -5,19 +5,20 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import jax
 import numpy as np
 
 from guided_sr._xla.blocking import Cut, cover
 from guided_sr.inference import regridding
-from guided_sr.inference.image import Image, Pixels, relative
+from guided_sr.inference.image import Image, Pixels
 from guided_sr.inference.problem import Problem
 from guided_sr.models.model import Model
-from guided_sr.sensor.grid import Grid, Window
+from guided_sr.sensor.grid import Grid, Window, overlap, relative
 
 MAX_TILE = 896
 """The longest side of a window in output pixels, unless a model's halo needs more."""
 
-_DEBLURRING_HALO = 6
+_DEBLURRING_HALO = 22  # Beyond it, a deconvolution's effect is below its rounding error.
 _STRIDE_STEP = 16  # Images of similar sizes then share a window shape.
 _SHARED_SIDES = (72, 200)  # The longest axes that two windows of the smaller shared lengths cover.
 _MIN_SHARED_HALOS = 1.6  # On a shorter axis, the mirror image beyond a window's far end would show.
@@ -44,41 +45,94 @@ class Tiling(NamedTuple):
         return cover(size, length, halo, step)
 
 
-def restore_windows(
-    model: Model, problem: Problem, output: Grid, tiling: Tiling, field: str = "values"
-) -> Iterator[tuple[Window, Pixels]]:
-    """Yield a `field` of the model's estimate on the output grid, row by row of windows."""
-    network, grid, declared = model.network, problem.target.grid, problem.declared
-    scale = network.scale
-    fine = grid.resized(tuple(scale * side for side in grid.shape))
-    guide = problem.guide and problem.guide.resampled(fine)
-    native = output.same_pixels(fine)
-    halo = network.halo + _DEBLURRING_HALO * declared.degradation.spreads
-    halo += 0 if native else regridding.HALO
+class Span(NamedTuple):
+    """Along one axis: the samples that a window reads, and the output's pixels that it gives."""
 
-    for cuts in itertools.product(*(tiling.cuts(side, scale, halo) for side in grid.shape)):
-        read, fine_read = (_window(cut.scaled(by).read for cut in cuts) for by in (1, scale))
-        observation = declared._replace(
-            target=_mirrored(problem.target, read),
-            guide=guide and _mirrored(guide, fine_read),
-            confidence=problem.weights and _mirrored(problem.weights, read),
+    read: slice
+    kept: slice
+
+
+class Pass:
+    """One model's way from a grid of samples to an output. Its windows depend on no pixel's value.
+
+    Attributes:
+        spans: The rows of windows, and their columns.
+    """
+
+    def __init__(
+        self, model: Model, samples: Grid, output: Grid, tiling: Tiling, *, deblurs: bool
+    ) -> None:
+        self.model, self.samples, self.output = model, samples, output
+        scale = model.network.scale
+        self._fine = samples.subdivided(scale)
+        self._native = output.same_pixels(self._fine)
+        halo = max(model.network.halo + 2, _DEBLURRING_HALO) if deblurs else model.network.halo
+        halo += 0 if self._native else regridding.HALO
+
+        def spans(axis: int) -> Iterator[Span]:
+            for cut in tiling.cuts(samples.shape[axis], scale, halo):
+                kept = output.under(samples.window((cut.outer, cut.outer)))[axis]
+                yield Span(slice(cut.read.start, cut.read.stop), kept)
+
+        self.spans = list(spans(0)), list(spans(1))
+
+    def reach(self, within: Window) -> Window:
+        """The samples that are read for a part of the output."""
+        rows, columns = (slice(x[0].read.start, x[-1].read.stop) for x in self._touching(within))
+        return self.samples.padded((rows, columns), 0)
+
+    def restore(
+        self, problem: Problem, within: Window, *fields: str
+    ) -> Iterator[tuple[Window, Pixels]]:
+        """Yield `fields` of the estimate, joined as bands, row by row of windows."""
+        network, bands = self.model.network, problem.target.bands
+        interpolation = problem.declared.degradation.kind != "pyramid" and network.interpolation
+        guide = problem.guide and problem.guide.resampled(self._fine)
+
+        def start(read: Window, kept: Window) -> jax.Array | Pixels:
+            area = self.output.window(kept)
+            if problem.mask and problem.mask(area):
+                return np.full((*area.shape, len(fields) * bands), np.nan, np.float32)
+            if interpolation:
+                return problem.target.resampled(self.output, interpolation).read(kept)
+            observation = problem.declared._replace(
+                target=_mirrored(problem.target, read),
+                guide=guide and _mirrored(guide, self._on_fine(read)),
+                confidence=problem.weights and _mirrored(problem.weights, read),
+            )
+            return self.model.compiled(observation, problem.scene, *fields)
+
+        def finish(read: Window, kept: Window, found: jax.Array | Pixels) -> Pixels:
+            if isinstance(found, np.ndarray):
+                return found
+            values, fine = np.asarray(found), self._on_fine(read)
+            if self._native:
+                return values[relative(kept, fine)]
+            inside = self.samples.window(self.samples.padded(read, 0))
+            around = self.output.under(inside)
+            values = values[relative(self._fine.padded(fine, 0), fine)]
+            keep = problem.declared if network.consistent and fields == ("values",) else None
+            values = regridding.regrid(values, inside, self.output.window(around), keep)
+            return values[relative(kept, around)]
+
+        windows = (
+            ((down.read, across.read), overlap((down.kept, across.kept), within))
+            for down, across in itertools.product(*self._touching(within))
         )
-        kept = output.padded(output.centred_in(grid.window(_window(cut.keep for cut in cuts))), 0)
-        values = np.asarray(model.compiled(observation, problem.scene, field))
-        if native:
-            yield kept, values[relative(kept, fine_read)]
-        elif min(output.window(kept).shape) > 0:
-            inside = grid.window(grid.padded(read, 0))
-            around = output.padded(output.centred_in(inside), 0)
-            values = values[relative(fine.padded(fine_read, 0), fine_read)]
-            keep = declared if network.consistent and field == "values" else None
-            values = regridding.regrid(values, inside, output.window(around), keep)
-            yield kept, values[relative(kept, around)]
+        started = ((read, kept, start(read, kept)) for read, kept in windows)
+        # JAX returns at once, so each window is computed while its neighbours are read and written.
+        for current, _ in itertools.pairwise(itertools.chain(started, [None])):
+            if current:
+                yield current[1], finish(*current)
 
+    def _touching(self, within: Window) -> list[list[Span]]:
+        return [
+            [x for x in spans if max(x.kept.start, part.start) < min(x.kept.stop, part.stop)]
+            for spans, part in zip(self.spans, within, strict=True)
+        ]
 
-def _window(ranges: Iterator[range]) -> Window:
-    rows, columns = (slice(part.start, part.stop) for part in ranges)
-    return rows, columns
+    def _on_fine(self, window: Window) -> Window:
+        return self._fine.centred_in(self.samples.window(window))
 
 
 def _mirrored(image: Image, window: Window) -> Pixels:

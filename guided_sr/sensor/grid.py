@@ -1,5 +1,6 @@
 """A grid of pixels: its size, and where it lies on a map or on another image."""
 
+import itertools
 import math
 from typing import NamedTuple
 
@@ -39,6 +40,17 @@ class Grid(NamedTuple):
         """Return the same area, divided into another number of pixels."""
         down, across = np.divide(self.shape, shape[:2])
         return self._mapped((shape[0], shape[1]), [[across, 0, 0], [0, down, 0]])
+
+    def subdivided(self, scale: int) -> "Grid":
+        return self.resized((scale * self.shape[0], scale * self.shape[1]))
+
+    def blocks(self, shape: Shape) -> list[Window]:
+        """Cover the grid, row by row, with windows of at most a shape."""
+        rows, columns = (
+            [slice(*ends) for ends in itertools.pairwise([*range(0, size, side), size])]
+            for size, side in zip(self.shape, shape, strict=True)
+        )
+        return list(itertools.product(rows, columns))
 
     def padded(self, window: Window, margin: int) -> Window:
         """Widen a window by a margin, and cut it to the grid."""
@@ -80,6 +92,10 @@ class Grid(NamedTuple):
         rows, columns = (slice(*ends) for ends in np.ceil(edges - 0.5 - 1e-6).astype(int).tolist())
         return rows, columns
 
+    def under(self, other: "Grid", margin: int = 0) -> Window:
+        """`centred_in`, widened by a margin and cut to this grid."""
+        return self.padded(self.centred_in(other), margin)
+
     def parallel_to(self, other: "Grid") -> bool:
         """Whether the axes of two grids in one coordinate system run the same ways."""
         (across, skew, _), (shear, down, _), _ = np.linalg.solve(other.matrix, self.matrix)
@@ -88,3 +104,20 @@ class Grid(NamedTuple):
     def _mapped(self, shape: Shape, rows: list[list[float]]) -> "Grid":
         matrix = self.matrix @ [*rows, [0, 0, 1]]
         return Grid(shape, tuple(matrix[:2].ravel().tolist()), self.crs)
+
+
+def relative(window: Window, outer: Window) -> Window:
+    """Where a window lies within a wider one."""
+    rows, columns = (
+        slice(a.start - b.start, a.stop - b.start) for a, b in zip(window, outer, strict=True)
+    )
+    return rows, columns
+
+
+def overlap(window: Window, other: Window) -> Window:
+    """What two windows share, which may be no pixel."""
+    rows, columns = (
+        slice(start := max(a.start, b.start), max(min(a.stop, b.stop), start))
+        for a, b in zip(window, other, strict=True)
+    )
+    return rows, columns
