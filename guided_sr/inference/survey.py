@@ -126,12 +126,20 @@ def summarise(image: Image, block: Window, stride: int, moments: bool) -> Summar
     holes = floats and bool(np.isnan(values).any())
     sample = means = values if stride == 1 else values[::stride, ::stride].copy()
     if floats and stride > 1:
-        means = inpainting.reduce(values, stride.bit_length() - 1)
+        means = (inpainting.reduce if holes else _reduce_whole)(values, stride.bit_length() - 1)
     if moments and holes and stride > 1:  # A cell's mean stands for the fill of its own gaps.
         spread = means.repeat(stride, 1)[:, : values.shape[1]].repeat(stride, 0)[: len(values)]
         values = np.where(np.isnan(values), spread, values)
     cells = _scaled(block, 1 / stride)
     return Summary(cells, sample, means, extremes, holes, _moments(values) if moments else None)
+
+
+def _reduce_whole(values: Pixels, levels: int) -> Pixels:
+    """What `inpainting.reduce` gives where nothing is missing, in a tenth of the time."""
+    for _ in range(2 * levels):
+        values = np.concatenate([values, values[-1:]]) if len(values) % 2 else values
+        values = (0.5 * (values[::2] + values[1::2])).swapaxes(0, 1)
+    return values
 
 
 def _moments(values: Pixels) -> Moments:

@@ -2,26 +2,31 @@
 
 import itertools
 import math
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
-import jax
 import numpy as np
 
 from guided_sr._xla.blocking import Cut, cover
 from guided_sr.inference import regridding
 from guided_sr.inference.image import Image, Pixels
+from guided_sr.inference.pipeline import in_order
 from guided_sr.inference.problem import Problem
-from guided_sr.models.model import Model
+from guided_sr.models.model import Model, Scene
 from guided_sr.sensor.grid import Grid, Window, overlap, relative
+from guided_sr.sensor.observation import Observation
 
-MAX_TILE = 896
+MAX_TILE = 1280
 """The longest side of a window in output pixels, unless a model's halo needs more."""
 
 _DEBLURRING_HALO = 22  # Beyond it, a deconvolution's effect is below its rounding error.
-_STRIDE_STEP = 16  # Images of similar sizes then share a window shape.
+_STRIDE_STEP = 8  # Images of similar sizes then share a window shape.
 _SHARED_SIDES = (72, 200)  # The longest axes that two windows of the smaller shared lengths cover.
 _MIN_SHARED_HALOS = 1.6  # On a shorter axis, the mirror image beyond a window's far end would show.
+
+_compiling = threading.Lock()  # Two threads that met a new shape would both compile it.
 
 
 class Tiling(NamedTuple):
@@ -89,41 +94,41 @@ class Pass:
         interpolation = problem.declared.degradation.kind != "pyramid" and network.interpolation
         guide = problem.guide and problem.guide.resampled(self._fine)
 
-        def start(read: Window, kept: Window) -> jax.Array | Pixels:
+        def prepared(down: Span, across: Span) -> Callable[[], Pixels]:
+            read, kept = (down.read, across.read), overlap((down.kept, across.kept), within)
             area = self.output.window(kept)
             if problem.mask and problem.mask(area):
-                return np.full((*area.shape, len(fields) * bands), np.nan, np.float32)
+                return partial(np.full, (*area.shape, len(fields) * bands), np.nan, np.float32)
             if interpolation:
-                return problem.target.resampled(self.output, interpolation).read(kept)
+                return partial(
+                    np.asarray, problem.target.resampled(self.output, interpolation).read(kept)
+                )
             observation = problem.declared._replace(
                 target=_mirrored(problem.target, read),
                 guide=guide and _mirrored(guide, self._on_fine(read)),
                 confidence=problem.weights and _mirrored(problem.weights, read),
             )
-            return self.model.compiled(observation, problem.scene, *fields)
+            return partial(self._estimate, observation, problem.scene, fields, read, kept)
 
-        def finish(read: Window, kept: Window, found: jax.Array | Pixels) -> Pixels:
-            if isinstance(found, np.ndarray):
-                return found
-            values, fine = np.asarray(found), self._on_fine(read)
-            if self._native:
-                return values[relative(kept, fine)]
-            inside = self.samples.window(self.samples.padded(read, 0))
-            around = self.output.under(inside)
-            values = values[relative(self._fine.padded(fine, 0), fine)]
-            keep = problem.declared if network.consistent and fields == ("values",) else None
-            values = regridding.regrid(values, inside, self.output.window(around), keep)
-            return values[relative(kept, around)]
+        windows = list(itertools.product(*self._touching(within)))
+        results = in_order(itertools.starmap(prepared, windows), alone=len(windows) == 1)
+        for (down, across), values in zip(windows, results, strict=True):
+            yield overlap((down.kept, across.kept), within), values
 
-        windows = (
-            ((down.read, across.read), overlap((down.kept, across.kept), within))
-            for down, across in itertools.product(*self._touching(within))
-        )
-        started = ((read, kept, start(read, kept)) for read, kept in windows)
-        # JAX returns at once, so each window is computed while its neighbours are read and written.
-        for current, _ in itertools.pairwise(itertools.chain(started, [None])):
-            if current:
-                yield current[1], finish(*current)
+    def _estimate(
+        self, seen: Observation, scene: Scene, fields: tuple[str, ...], read: Window, kept: Window
+    ) -> Pixels:
+        with _compiling:
+            running = self.model.compiled(seen, scene, *fields)
+        values, fine = np.asarray(running), self._on_fine(read)
+        if self._native:
+            return values[relative(kept, fine)]
+        inside = self.samples.window(self.samples.padded(read, 0))
+        around = self.output.under(inside)
+        values = values[relative(self._fine.padded(fine, 0), fine)]
+        keep = seen if self.model.network.consistent and fields == ("values",) else None
+        values = regridding.regrid(values, inside, self.output.window(around), keep)
+        return values[relative(kept, around)]
 
     def _touching(self, within: Window) -> list[list[Span]]:
         return [
