@@ -1,10 +1,13 @@
 import jax
 import numpy as np
 import pytest
+import sewar
+from PIL import Image
+from scipy import ndimage
 from scipy.spatial import distance
 from skimage import metrics as skimage_metrics
 
-from guided_sr import metrics
+from guided_sr import Degradation, metrics
 from guided_sr.errors import InputError
 
 
@@ -79,3 +82,68 @@ def test_hot_spot_error_looks_at_the_hottest_pixels_only():
 def test_shapes_must_agree(images):
     with pytest.raises(InputError, match="one shape"):
         metrics.rmse(images[0], images[1][..., :1])
+
+
+def scene(rng, bands, shape=(40, 52)):
+    """Bands that are alike but not equal, and a copy with noise and a bias."""
+    mixing = rng.random((bands, bands)) - 0.2
+    truth = 300 + 100 * ndimage.gaussian_filter(rng.random((*shape, bands)), (1, 1, 0)) @ mixing
+    return truth + 0.5 * np.roll(truth - truth.mean((0, 1)), 1, -1) + rng.normal(
+        2, 3, truth.shape
+    ), truth
+
+
+@pytest.mark.parametrize("bands", [3, 8, 13])
+def test_q2n_equals_sewars(bands, rng):
+    estimate, truth = scene(rng, bands)
+    expected = sewar.full_ref.q2n(truth, estimate, ws=16)
+    assert 0.3 < expected < 0.95
+    assert metrics.q2n(estimate, truth, block=16) == pytest.approx(expected, abs=1e-4)
+
+
+def test_q2n_leaves_out_masked_and_flat_blocks(rng):
+    estimate, truth = scene(rng, 3, (32, 48))
+    expected = sewar.full_ref.q2n(truth[:, :16], estimate[:, :16], ws=16)
+    estimate[:, 16:32], truth[:, 32:, 1] = np.nan, 0.1
+    found = metrics.q2n(estimate, truth, block=16, mask=np.isfinite(estimate))
+    assert found == pytest.approx(expected, abs=1e-4)
+
+
+def q_by_loops(a, b, side):
+    scores = []
+    for top, left in np.ndindex(len(a) // side, a.shape[1] // side):
+        x, y = (image[top * side :, left * side :][:side, :side].ravel() for image in (a, b))
+        ((xx, xy), (_, yy)), m, n = np.cov(x, y), x.mean(), y.mean()
+        scores.append(4 * xy * m * n / (xx + yy) / (m**2 + n**2))
+    return np.mean(scores)
+
+
+def test_hqnr_equals_its_definition(rng):
+    (estimate, truth), sensor = scene(rng, 3, (32, 48)), Degradation("area", 4, 0.4)
+    target, pan = sensor.on_host(truth), truth.mean(-1, keepdims=True)
+
+    def enlarged(image):
+        planes = (Image.fromarray(np.pad(x, 2, "symmetric").astype("f4")) for x in image.T)
+        sized = (np.asarray(x.resize((4 * x.width, 4 * x.height), Image.BICUBIC)) for x in planes)
+        return np.array([x[8:-8, 8:-8] for x in sized], float).T
+
+    smooth, soft = enlarged(target), enlarged(sensor.on_host(pan))
+    spectral = 1 - sewar.full_ref.q2n(smooth, enlarged(sensor.on_host(estimate)), ws=16)
+    changes = [
+        q_by_loops(estimate[..., band], pan, 16) - q_by_loops(smooth[..., band], soft, 16)
+        for band in range(3)
+    ]
+    expected = (1 - spectral) * (1 - np.abs(changes).mean())
+    assert min(spectral, np.abs(changes).mean()) > 0.02
+    found = metrics.hqnr(estimate, target, pan, degradation=sensor, block=16)
+    assert found == pytest.approx(expected, abs=2e-4)
+
+    target[3, 4], estimate[12:16, 16:20] = np.nan, np.nan
+    assert metrics.d_lambda(truth, target, degradation=sensor, block=16) == pytest.approx(
+        0, abs=1e-4
+    )
+    assert metrics.hqnr(estimate, target, pan, degradation=sensor, block=16) == pytest.approx(
+        expected, abs=0.15
+    )
+    with pytest.raises(InputError, match="the target and the degradation give"):
+        metrics.hqnr(estimate, target[1:], pan, degradation=sensor)

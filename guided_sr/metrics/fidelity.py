@@ -1,19 +1,13 @@
-"""Scores of one image against another.
-
-Images are `(..., height, width, bands)`, or plain `(height, width)`, and there is one score for
-each image of a batch. `border` pixels are dropped from every side, and only pixels where `mask` is
-true count. The data range is never guessed.
-"""
+"""Errors and similarities between an image and its reference."""
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, ArrayLike, Float
+from jaxtyping import ArrayLike
 
 from guided_sr.errors import InputError
+from guided_sr.metrics.operands import Scores, prepared
 from guided_sr.resample import Matrix, blur_matrix, filter_matrix, separable
-
-Scores = Float[Array, "*batch"]
 
 _IMAGE = (-3, -2, -1)
 _SSIM_SIGMA, _SSIM_RADIUS = 1.5, 5
@@ -22,14 +16,14 @@ _SSIM_SIGMA, _SSIM_RADIUS = 1.5, 5
 @jax.jit(static_argnames="border")
 def rmse(a: ArrayLike, b: ArrayLike, *, border: int = 0, mask: ArrayLike | None = None) -> Scores:
     """Root mean square error, in the images' unit."""
-    a, b, mask = _prepared(a, b, border, mask)
+    a, b, mask = prepared(a, b, border, mask)
     return jnp.sqrt(jnp.mean((a - b) ** 2, _IMAGE, where=mask))
 
 
 @jax.jit(static_argnames="border")
 def mae(a: ArrayLike, b: ArrayLike, *, border: int = 0, mask: ArrayLike | None = None) -> Scores:
     """Mean absolute error, in the images' unit."""
-    a, b, mask = _prepared(a, b, border, mask)
+    a, b, mask = prepared(a, b, border, mask)
     return jnp.mean(jnp.abs(a - b), _IMAGE, where=mask)
 
 
@@ -60,7 +54,7 @@ def ssim(
     Windows that cross the edge or touch a masked pixel do not count. With `pool`, both images are
     first averaged down by `round(min(height, width) / 256)`, as the authors' `ssim.m` does.
     """
-    a, b, mask = _prepared(a, b, border, mask)
+    a, b, mask = prepared(a, b, border, mask)
     height, width = a.shape[-3:-1]
     if min(height, width) <= 2 * _SSIM_RADIUS:
         raise InputError(f"SSIM needs at least 11x11 pixels, not {width}x{height}.")
@@ -87,7 +81,7 @@ def ssim(
 @jax.jit(static_argnames="border")
 def sam(a: ArrayLike, b: ArrayLike, *, border: int = 0, mask: ArrayLike | None = None) -> Scores:
     """Mean angle between the two spectra of each pixel, in degrees. Black pixels do not count."""
-    a, b, mask = _prepared(a, b, border, mask)
+    a, b, mask = prepared(a, b, border, mask)
     norm_a, norm_b = (jnp.linalg.norm(x, axis=-1, keepdims=True) for x in (a, b))
     # The chord keeps small angles exact, where an arc cosine would round them to zero.
     chord = jnp.linalg.norm(a / norm_a - b / norm_b, axis=-1, keepdims=True)
@@ -105,7 +99,7 @@ def ergas(
     mask: ArrayLike | None = None,
 ) -> Scores:
     """Wald's relative global error: each band's RMSE over its true mean, times `100 / scale`."""
-    estimate, truth, mask = _prepared(estimate, truth, border, mask)
+    estimate, truth, mask = prepared(estimate, truth, border, mask)
     errors = jnp.mean((estimate - truth) ** 2, (-3, -2), where=mask)
     return 100 / scale * jnp.sqrt(jnp.mean(errors / jnp.mean(truth, (-3, -2), where=mask) ** 2, -1))
 
@@ -120,27 +114,9 @@ def hot_spot_error(
     mask: ArrayLike | None = None,
 ) -> Scores:
     """Mean absolute error over the `share` of pixels that are truly hottest."""
-    estimate, truth, mask = _prepared(estimate, truth, border, mask)
+    estimate, truth, mask = prepared(estimate, truth, border, mask)
     threshold = jnp.nanquantile(jnp.where(mask, truth, jnp.nan), 1 - share, _IMAGE, keepdims=True)
     return mae(estimate, truth, mask=mask & (truth >= threshold))
-
-
-def _prepared(
-    a: ArrayLike, b: ArrayLike, border: int, mask: ArrayLike | None
-) -> tuple[Array, Array, Array]:
-    """Floats with a band axis and no border, zero where masked."""
-    dtype = jnp.result_type(a, b, jnp.float32)
-    a, b = jnp.asarray(a, dtype), jnp.asarray(b, dtype)
-    if a.shape != b.shape or a.ndim < 2:
-        raise InputError(f"Scores need two images of one shape, not {a.shape} and {b.shape}.")
-    mask = jnp.broadcast_to(jnp.asarray(True if mask is None else mask, bool), a.shape)
-    if a.ndim == 2:
-        a, b, mask = a[..., None], b[..., None], mask[..., None]
-    height, width = a.shape[-3:-1]
-    if not 0 <= 2 * border < min(height, width):
-        raise InputError(f"A border of {border} does not fit a {width}x{height} image.")
-    inside = np.s_[..., border : height - border, border : width - border, :]
-    return jnp.where(mask, a, 0)[inside], jnp.where(mask, b, 0)[inside], mask[inside]
 
 
 def _pooling(size: int, factor: int) -> Matrix:
