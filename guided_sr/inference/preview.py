@@ -6,15 +6,19 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
+from matplotlib.ticker import AutoLocator
 from scipy import ndimage
 
 from guided_sr import colour
 from guided_sr._support.outputs import save_figure
+from guided_sr.alignment import Motion
 from guided_sr.inference.restoration import Restoration
 from guided_sr.resample import resize_on_host
 
 _CROP = 24  # In target pixels.
 _EDGE_SHARE = 0.07
+_CENTRE: dict[str, Any] = {"marker": "+", "markersize": 18, "color": "cyan"}
 
 
 def save_preview(restoration: Restoration, title: str, unit: str, path: Path) -> None:
@@ -37,7 +41,12 @@ def save_preview(restoration: Restoration, title: str, unit: str, path: Path) ->
     _colour_bar(figure, shown, top[-1], unit)
 
     _hottest_spot(figure, bottom[1], measured, result, unit)
-    if restoration.guide is None:
+    if restoration.rejected_guide:
+        top[0].plot(width / 2, height / 2, **_CENTRE)
+        _rejected_photo(
+            bottom[0], bottom[2], restoration, _edge_overlay(bicubic, len(result) / height)
+        )
+    elif restoration.guide is None:
         for axes in (bottom[0], bottom[2]):
             axes.text(0.5, 0.5, "no guide used", ha="center", color="grey")
             axes.set_axis_off()
@@ -51,6 +60,35 @@ def save_preview(restoration: Restoration, title: str, unit: str, path: Path) ->
         bottom[2].set_title("what the photo added")
         _colour_bar(figure, shown, bottom[2], unit)
     save_figure(figure, path)
+
+
+def _rejected_photo(tried: Axes, plain: Axes, restoration: Restoration, edges: np.ndarray) -> None:
+    """Show the whole photo twice, on axes that count pixels from its centre, as `--shift` does."""
+    assert restoration.rejected_guide
+    photo = colour.rgb(restoration.rejected_guide.whole()).clip(0, 1)
+    height, width = photo.shape[:2]
+    prior = restoration.settings.prior(width) or Motion()
+    centre = width * prior.shift
+    half = width * abs(prior.linear) * complex(1, len(edges) / edges.shape[1]) / 2
+    first, last = centre - half, centre + half
+    tried.imshow(edges, extent=(first.real, last.real, last.imag, first.imag), zorder=1)
+    tried.add_patch(
+        Rectangle((first.real, first.imag), 2 * half.real, 2 * half.imag, fill=False, color="cyan")
+    )
+    tried.plot(centre.real, centre.imag, **_CENTRE)
+    tried.set_title(
+        "the measurement's edges, as tried at\n"
+        f"--field-of-view {abs(prior.linear):.2f} --shift {centre.real:z.0f} {centre.imag:z.0f}"
+    )
+    plain.set_title(
+        "the rejected photo: find the centre (+)\nin it, and read --shift from the axes"
+    )
+    for axes in (tried, plain):
+        axes.imshow(photo, extent=(-width / 2, width / 2, height / 2, -height / 2))
+        axes.set(xlabel="RIGHT", ylabel="DOWN")
+        axes.xaxis.set_major_locator(AutoLocator())
+        axes.yaxis.set_major_locator(AutoLocator())
+    plain.grid(color="white", alpha=0.4)
 
 
 def _colour_bar(figure: Figure, shown: Any, axes: Axes, unit: str) -> None:
@@ -69,7 +107,7 @@ def _hottest_spot(
     )
     shown = axes.imshow(result[first[0] : last[0], first[1] : last[1]], cmap="inferno")
     axes.set_title(
-        f"estimate around the highest reading, {measured[hottest]:.5g} {unit}", parse_math=False
+        f"estimate around the highest reading,\n{measured[hottest]:.5g} {unit}", parse_math=False
     )
     _colour_bar(figure, shown, axes, unit)
 

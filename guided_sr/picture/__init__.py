@@ -1,0 +1,1 @@
+"""A result as a picture for a report: colours from the estimate, numbers from the measurement."""
