@@ -7,10 +7,12 @@ import pytest
 from PIL import Image
 from scipy import stats
 from skimage.metrics import peak_signal_noise_ratio
+from test_docs import python_of
 
 import guided_sr
 from guided_sr._support.table import Table
 from guided_sr.data.dataset import Dataset
+from guided_sr.errors import InputError
 from guided_sr.evaluation.benchmark import evaluate
 from guided_sr.evaluation.cases import SWEEPS, make_case
 from guided_sr.evaluation.protocols import PROTOCOLS
@@ -71,6 +73,43 @@ def test_upscale_on_the_saved_inputs_gets_the_same_scores(model, run_eval, tmp_p
     values = np.load(tmp_path / "theirs/scene0.npy")[4:-4, 4:-4, 0].astype(float)
     expected = peak_signal_noise_ratio(truth, values, data_range=65535)
     assert psnrs(own["results"][0])[0] == pytest.approx(expected, abs=1e-3)
+
+
+def test_any_function_stands_in_the_table(pairs_folder):
+    def repeated(target, guide):
+        assert (target.shape, guide.shape) == ((16, 16, 1), (64, 64, 3))
+        estimate = np.kron(target[..., 0], np.ones((4, 4)))
+        target[:] = guide[:] = 0  # The methods after it must not see this.
+        return estimate
+
+    dataset = Dataset("pairs", pairs_folder)
+    own, after = evaluate([repeated, "regression"], dataset, 4)
+    case = make_case(dataset, 0, 4, PROTOCOLS["standard"])
+    error = case.target.repeat(4, 0).repeat(4, 1) - case.truth.target
+    assert own.model == "repeated"
+    assert own.images["scene0"]["rmse"] == pytest.approx(np.sqrt(np.mean(error**2)) / 257, rel=1e-4)
+    (alone,) = evaluate({"ours": "regression"}, Dataset("pairs", pairs_folder), 4)
+    assert (alone.model, alone.images) == ("ours", after.images)
+
+
+@pytest.mark.parametrize(
+    ("function", "cause"),
+    [
+        (lambda target, guide: target, r"mine for scene0 has shape \(16, 16, 1\), not \(64, 64, 1"),
+        (lambda target, guide: guide[..., 0] * np.nan, "has missing values"),
+        (lambda target, guide: {"image": guide}, "cannot be read as a NumPy array"),
+    ],
+)
+def test_a_function_that_returns_no_estimate_is_named(function, cause, pairs_folder):
+    with pytest.raises(InputError, match=cause):
+        evaluate({"mine": function}, Dataset("pairs", pairs_folder), 4)
+
+
+def test_the_manuals_pytorch_model_is_scored():
+    pytest.importorskip("torch")
+    exec(python_of("docs/evaluation.md"), names := {})
+    bicubic, theirs = (result.mean["psnr"] for result in names["results"])
+    assert theirs == pytest.approx(bicubic, abs=0.5)
 
 
 def test_a_perfect_result_still_makes_valid_json(run_eval, pairs_folder):

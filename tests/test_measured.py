@@ -9,7 +9,7 @@ from PIL import Image
 from rasterio import Affine
 from test_maps import FINE, write
 
-from guided_sr import Degradation, upscale
+from guided_sr import Degradation, metrics, upscale
 from guided_sr.data.dataset import Dataset
 from guided_sr.errors import InputError
 from guided_sr.evaluation.benchmark import evaluate
@@ -74,6 +74,49 @@ def test_georeferenced_ones_are_cut_to_the_truth(tmp_path):
     (pair,) = Dataset("pairs", tmp_path)
     assert pair.measured.shape == (12, 13, 1)
     np.testing.assert_allclose(Degradation("area", 3).on_host(pair.target), pair.measured, atol=0.1)
+
+
+@pytest.fixture(scope="module")
+def scene(pairs_folder, tmp_path_factory):
+    """Three bands at a quarter of their pan's resolution."""
+    root = tmp_path_factory.mktemp("scene")
+    truth = 500 + 4.0 * np.asarray(Image.open(pairs_folder / "guide/scene1.png"))
+    np.save(root / "bands.npy", Degradation("area", 4, 0.4).on_host(truth))
+    np.save(root / "pan.npy", truth.mean(axis=-1))
+    return root, truth
+
+
+def test_eval_at_full_resolution_gives_hqnr(scene, command, tmp_path):
+    root, truth = scene
+    np.save(tmp_path / f"{root.name}.npy", truth)
+    data = "--dataset=full_resolution", "--data-dir", root
+    status, output = command(
+        "eval", *data, "--predictions", tmp_path, "--json", tmp_path / "s.json"
+    )
+    assert status == 0, output
+    (result,) = json.loads((tmp_path / "s.json").read_text())["results"]
+    target, pan = (np.load(root / f"{name}.npy") for name in ("bands", "pan"))
+    expected = metrics.hqnr(truth, target, pan, degradation=Degradation("area", 4, 0.4))
+    assert result["mean"]["hqnr"] == pytest.approx(float(expected), abs=1e-3)
+    assert result["mean"]["d_lambda"] == pytest.approx(0, abs=1e-4)
+    assert result["bicubic"]["hqnr"] < result["mean"]["hqnr"]
+    for option in ("--protocol=wald", "--sweep=noise"):
+        status, output = command("eval", *data, option)
+        assert (status, "truth" in output) == (2, True)
+
+
+def test_check_gives_the_fields_scores_for_several_bands(scene, command):
+    files = (scene[0] / f"{name}.npy" for name in ("bands", "pan"))
+    status, output = command("check", *files, "--model=regression", "--blur=0.4", "--align=none")
+    assert status == 0, output
+    reduced, full = output.split("At full resolution")
+    rows = [
+        [line.split() for line in part.splitlines() if "bicubic" in line or "regression " in line]
+        for part in (reduced, full)
+    ]
+    assert {"sam", "ergas", "q2n"} <= set(reduced.split())
+    assert float(rows[0][0][-1]) < float(rows[0][1][-1]) <= 1
+    assert float(rows[1][0][1]) < float(rows[1][1][1]) <= 1
 
 
 def test_a_missing_measurement_is_named(folder, tmp_path):

@@ -22,7 +22,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
         "--dataset",
         required=True,
         help="pairs, procedural, cave, cave_cubes, ulb17_vt, flir_aligned, flir_adas, nyu, "
-        "pansharpening, multiresolution or sentinel2_chips",
+        "pansharpening, multiresolution, sentinel2_chips or full_resolution",
     )
     add("--data-dir", default="", metavar="DIR")
     add("--subset", "--band", default="", help="CAVE's band or 'all'; the kind of procedural scene")

@@ -14,6 +14,7 @@ from guided_sr.errors import InputError
 from guided_sr.evaluation import protocols, tables
 from guided_sr.evaluation.benchmark import default_protocol, evaluate, own_scale
 from guided_sr.evaluation.cases import Case, make_case, parse_sweep
+from guided_sr.evaluation.full_resolution import FullResolution
 from guided_sr.evaluation.methods import FolderMethod, Method, ModelMethod, save_inputs
 from guided_sr.evaluation.results import to_json
 from guided_sr.inference.settings import Settings
@@ -30,7 +31,11 @@ class Report:
         self.options = options
         stresses = [stress for sweep in options.sweep for stress in parse_sweep(sweep)]
         self.asked = list(dict.fromkeys([*options.model, *map(str, options.predictions)]))
-        self.dataset = Dataset(options.dataset, options.data_dir, options.split, options.subset)
+        self.dataset = (
+            FullResolution(options.data_dir)
+            if options.dataset == FullResolution.name
+            else Dataset(options.dataset, options.data_dir, options.split, options.subset)
+        )
         self.scale = scale = options.scale or own_scale(self.dataset)
         models = [ModelMethod(m, scale) for m in dict.fromkeys(["bicubic", *options.model])]
         self.methods: list[Method] = [
@@ -44,6 +49,10 @@ class Report:
             noise=options.noise,
             precision=options.precision,
         )
+        if not self.protocol.reference and (options.figure or stresses):
+            raise InputError(
+                f"--figure and --sweep need a truth, and {self.protocol.name} has none."
+            )
         self.figure_index = self._index_of(options.figure_image) if options.figure_image else 0
 
         with Progress(console=Console(stderr=True), transient=True) as bar:
@@ -61,7 +70,7 @@ class Report:
             self.results = run(self.methods)
             self.sweeps = [result for stress in stresses for result in run(models, stress=stress)]
         self.tables = [tables.score_table(self.results, per_image=options.per_image)]
-        if len(self.results) > 1:
+        if len(self.results) > 1 and self.protocol.reference:
             self.tables.append(tables.comparison_table(self.results))
         if self.sweeps:
             self.tables.append(tables.sweep_table(self.sweeps))

@@ -1,15 +1,19 @@
 """Score methods on a dataset."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from guided_sr._support import distributed
 from guided_sr.data.dataset import Dataset
 from guided_sr.errors import InputError
 from guided_sr.evaluation import protocols
 from guided_sr.evaluation.cases import Stress, make_case
-from guided_sr.evaluation.methods import Method, ModelMethod, scored
+from guided_sr.evaluation.full_resolution import FullResolution
+from guided_sr.evaluation.methods import Method, Upscaler, as_method, scored
 from guided_sr.evaluation.results import Result, Scores
 from guided_sr.evaluation.scores import score
+from guided_sr.inference.passes import ModelLike
+
+Candidate = ModelLike | Upscaler | Method
 
 
 def own_scale(dataset: Dataset) -> int:
@@ -24,12 +28,13 @@ def own_scale(dataset: Dataset) -> int:
 
 def default_protocol(dataset: Dataset, scale: int) -> protocols.Protocol:
     """Real measurements are scored if there are any, unless another scale is asked for."""
+    own = protocols.named(dataset.protocol)
     real = dataset.measured and scale == own_scale(dataset)
-    return protocols.named("measured" if real else dataset.protocol)
+    return protocols.named("measured") if real and not own.measured else own
 
 
 def evaluate(
-    methods: Sequence[str | Method],
+    methods: Sequence[Candidate] | Mapping[str, Candidate],
     dataset: Dataset,
     scale: int,
     protocol: protocols.Protocol | None = None,
@@ -42,7 +47,8 @@ def evaluate(
     """Return a result for each method.
 
     Args:
-        methods: Models' names, weight files, workdirs, or folders of results as `FolderMethod`.
+        methods: Models' names, weight files, workdirs, functions `(target, guide) -> estimate`,
+            or folders of results as `FolderMethod`. A dictionary gives them their names.
         dataset: Full-resolution pairs, whose targets are degraded and restored.
         scale: By how much. Real measurements, under the protocol `measured`, have their own.
         protocol: By default the dataset's own.
@@ -55,8 +61,13 @@ def evaluate(
     if not len(dataset):
         raise InputError(f"The {dataset.split} split of {dataset.name} has no images.")
     protocol = protocol or default_protocol(dataset, scale)
+    if protocol.reference and isinstance(dataset, FullResolution):
+        raise InputError(f"{dataset.name} has no truth, so its protocol must be full.")
+    if stress and not protocol.reference:
+        raise InputError(f"A sweep needs a truth, which the protocol {protocol.name} does not use.")
     scale = own_scale(dataset) if protocol.measured and dataset.measured else scale
-    loaded = [ModelMethod(m, scale) if isinstance(m, str) else m for m in methods]
+    named = methods.items() if isinstance(methods, Mapping) else (("", m) for m in methods)
+    loaded = [as_method(method, scale, name) for name, method in named]
     data = dataset.name, dataset.subset, dataset.split, dataset.fingerprint
     results = [Result(m.name, m.weights, *data, scale, protocol, stress) for m in loaded]
 

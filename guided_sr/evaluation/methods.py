@@ -1,10 +1,13 @@
-"""What can stand in a table: one of our models, or a folder of another tool's outputs."""
+"""What can stand in a table: one of our models, a function, or another tool's outputs."""
 
+import copy
 import hashlib
 import io
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from guided_sr._support.outputs import replacing
 from guided_sr.errors import InputError
@@ -13,10 +16,12 @@ from guided_sr.evaluation.protocols import Protocol
 from guided_sr.inference.arrays import restore
 from guided_sr.inference.passes import ModelLike, passes
 from guided_sr.inference.restoration import Restoration
-from guided_sr.inference.settings import bounds_for
 from guided_sr.io import images_by_stem, read_image, stem_key
 from guided_sr.models.weights import fingerprint
 from guided_sr.sensor.grid import Grid
+
+Upscaler = Callable[[np.ndarray, np.ndarray | None], ArrayLike]
+"""Takes a target `(h, w, bands)` and a guide `(H, W, channels)`, and returns `(H, W, bands)`."""
 
 
 class ModelMethod:
@@ -43,9 +48,29 @@ class ModelMethod:
             align=protocol.align,
             precision=protocol.precision,
             fill_holes=protocol.kept < 1,
-            bounds=bounds_for(case.truth.unit),
+            unit=case.truth.unit,
             **{"noise": protocol.noise} | sensor,
         )
+
+
+class FunctionMethod:
+    """Any upscaler. It gets float32 copies, so that it cannot change what the others see."""
+
+    weights = None
+
+    def __init__(self, upscaler: Upscaler, name: str = "") -> None:
+        self.name = name or str(getattr(upscaler, "__name__", type(upscaler).__name__))
+        self._upscaler = upscaler
+
+    def __call__(self, case: Case, protocol: Protocol) -> np.ndarray:
+        guide = None if case.guide is None else np.array(case.guide, np.float32)
+        estimate = self._upscaler(np.array(case.target, np.float32), guide)
+        source = f"The result of {self.name} for {case.truth.name}"
+        try:
+            values = np.atleast_3d(np.asarray(estimate, np.float32))
+        except (TypeError, ValueError, RuntimeError) as error:
+            raise InputError(f"{source} cannot be read as a NumPy array: {error}") from error
+        return _checked(values, source, case, protocol)
 
 
 class FolderMethod:
@@ -61,22 +86,37 @@ class FolderMethod:
         if (path := self._files.get(stem_key(truth.name))) is None:
             raise InputError(f"{self.name} holds no result for the image {truth.name}.")
         raster = read_image(path)
-        if raster.values.shape != truth.target.shape:
-            raise InputError(f"{path} has shape {raster.values.shape}, not {truth.target.shape}.")
-        if np.any(~np.isfinite(raster.values) & scored(case, protocol)):
-            raise InputError(f"{path} has missing values where the measurement has none.")
+        values = _checked(raster.values, str(path), case, protocol)
         # An integer file spans the data range, whatever its depth. Floats are in the data's unit.
-        return raster.values * (truth.peak / raster.peak if truth.peak and raster.peak else 1)
+        return values * (truth.peak / raster.peak if truth.peak and raster.peak else 1)
 
 
-Method = ModelMethod | FolderMethod
+Method = ModelMethod | FunctionMethod | FolderMethod
+
+
+def as_method(given: ModelLike | Upscaler | Method, scale: int, name: str = "") -> Method:
+    """Wrap a model or a function. A name replaces the method's own."""
+    if isinstance(given, Method):
+        method = copy.copy(given)
+        method.name = name or given.name
+        return method
+    return FunctionMethod(given, name) if callable(given) else ModelMethod(given, scale, name)
+
+
+def _checked(values: np.ndarray, source: str, case: Case, protocol: Protocol) -> np.ndarray:
+    if values.shape != case.truth.target.shape:
+        raise InputError(f"{source} has shape {values.shape}, not {case.truth.target.shape}.")
+    if np.any(~np.isfinite(values) & scored(case, protocol)):
+        raise InputError(f"{source} has missing values where the measurement has none.")
+    return values
 
 
 def scored(case: Case, protocol: Protocol) -> np.ndarray:
     """The pixels that count: those that are known, and whose measurement is or was withheld."""
     fine = Grid(case.truth.target.shape[:2])  # type: ignore[arg-type]
     measured = np.isfinite(case.target)[fine.nearest_in(fine.resized(case.target.shape))]
-    return (measured | (protocol.kept < 1)) & np.isfinite(case.truth.target)
+    known = np.isfinite(case.truth.target) | (not protocol.reference)
+    return (measured | (protocol.kept < 1)) & known
 
 
 def save_inputs(case: Case, folder: Path) -> None:

@@ -22,11 +22,13 @@ class Protocol:
     noise: Noise = None
     """What the model is told. No noise is added."""
     blur: float = 0.0
-    """Of the simulated sensor, in target pixels."""
+    """Of the sensor that is simulated, or that HQNR assumes, in target pixels."""
     declare: bool = False
     """Whether the model is told the simulated blur and noise."""
     measured: bool = False
     """Whether the dataset's real measurements are the inputs, at their own ratio."""
+    reference: bool = True
+    """Whether results are scored against a truth. Otherwise they get HQNR."""
     kept: float = 1.0
     """The share of the samples that the model gets. It must restore the others."""
     nodata: float | None = None
@@ -60,6 +62,9 @@ PROTOCOLS = {
         Protocol("declared", degradation="auto", align="auto", declare=True),
         Protocol("measured", degradation="auto", align="auto", measured=True, stored_unit=True),
         Protocol("wald", degradation="auto", align="auto", blur=0.4, border=4, rmse_border=4),
+        Protocol(
+            "full", degradation="auto", align="auto", blur=0.4, measured=True, reference=False
+        ),
         Protocol("sparse", degradation="auto", kept=0.02, nodata=0, border=0, stored_unit=True),
         Protocol("cave", pool_ssim=True),
         Protocol("ulb17_vt", degradation="pyramid"),

@@ -54,8 +54,9 @@ class Comparison(NamedTuple):
 
 
 def compare(results: Sequence[Result]) -> list[Comparison]:
-    """Compare every two results, by Student's t on the images' differences."""
+    """Compare every two results, by Student's t on the images' differences in PSNR."""
     comparisons = []
+    results = [result for result in results if result.protocol.reference]
     for against, result in itertools.combinations(results, 2):
         gaps = [row["psnr"] - against.images[name]["psnr"] for name, row in result.images.items()]
         mean, half = sum(gaps) / len(gaps), math.nan

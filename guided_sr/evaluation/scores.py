@@ -8,23 +8,32 @@ from jaxtyping import Array
 
 from guided_sr import metrics
 from guided_sr.evaluation.cases import Case, quantised
+from guided_sr.evaluation.full_resolution import no_reference_scores
 from guided_sr.evaluation.methods import scored
 from guided_sr.evaluation.protocols import Protocol
 from guided_sr.imaging import channels
-
-KELVIN_PER_DEGREE = {"k": 1, "kelvin": 1, "c": 1, "celsius": 1, "f": 5 / 9, "fahrenheit": 5 / 9}
+from guided_sr.picture.units import temperature
+from guided_sr.sensor.degradation import Degradation
+from guided_sr.sensor.grid import Grid
 
 _LEVELS = 255
 
 
 def score(values: np.ndarray, case: Case, protocol: Protocol, unit: str = "") -> dict[str, float]:
-    """Return PSNR, SSIM and RMSE; for several bands SAM and ERGAS; for heat, errors in kelvin.
+    """Return PSNR, SSIM and RMSE; for several bands SAM, ERGAS and Q2n; for heat, errors in K.
 
-    The RMSE of integer data is in 8-bit levels, and that of floats in their own unit.
+    The RMSE of integer data is in 8-bit levels, and that of floats in their own unit. A protocol
+    with no reference gives HQNR instead.
     """
+    if not protocol.reference:
+        assert case.guide is not None
+        fine = Grid((len(values), values.shape[1]))
+        grids = fine.resized(case.target.shape), fine
+        sensor = Degradation("area", case.ratio, protocol.blur, grids=grids)
+        return no_reference_scores(values, case.target, case.guide, sensor)
     truth, scale = case.truth, round(case.ratio)
     values = quantised(values, truth) if protocol.quantise else values
-    kelvin = KELVIN_PER_DEGREE.get((unit or truth.unit).lower().removeprefix("°"))
+    kelvin = heat.degree if (heat := temperature(unit or truth.unit)) else None
     data_range = np.ptp(truth.limits)
     found = _scores(
         values, truth.target, scored(case, protocol), data_range, protocol, scale, kelvin
@@ -63,6 +72,7 @@ def _scores(
         scores["band_rmse"] = by_band(*bands).mean()
         scores["sam"] = metrics.sam(a, b, border=border, mask=mask)
         scores["ergas"] = metrics.ergas(a, b, scale=scale, border=border, mask=mask)
+        scores["q2n"] = metrics.q2n(a, b, border=border, mask=mask)
     if kelvin:
         scores["mae_kelvin"] = kelvin * metrics.mae(a, b, border=border, mask=mask)
         scores["hot_spot_kelvin"] = kelvin * metrics.hot_spot_error(a, b, border=border, mask=mask)
