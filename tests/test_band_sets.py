@@ -91,6 +91,23 @@ def test_a_guides_files_may_differ_in_resolution(scene, tmp_path):
     assert np.std(both - truth[..., 0]) < 0.8 * np.std(alone - truth[..., 0])
 
 
+def test_a_guide_band_that_is_no_finer_than_the_target_is_left_out(scene, tmp_path):
+    truth, guide = scene
+    target = write(tmp_path / "band.tif", samples := reduced(truth, 4), **place(40))
+    stack = np.dstack([guide, samples.repeat(4, 0).repeat(4, 1)])
+    found = upscale_file(target, write(tmp_path / "stack.tif", stack, **place(10)), **QUICK)
+    np.testing.assert_allclose(found.values, upscale(samples, guide, **QUICK)[..., 0], atol=0.05)
+    assert "not guided by band 4" in found.notes[0]
+
+
+def test_a_unit_is_given_where_the_file_has_none_and_never_against_it(tmp_path):
+    source = write(tmp_path / "a.tif", field(), **place(10))
+    upscale_file(source, unit="K", model="bicubic").save(tmp_path / "out.tif")
+    assert upscale_file(tmp_path / "out.tif", unit="kelvin", model="bicubic").unit == "K"
+    with pytest.raises(InputError, match="as K, and not °C"):
+        upscale_file(tmp_path / "out.tif", unit="°C")
+
+
 def test_files_on_no_map_are_bands_of_one_view(scene, tmp_path):
     truth, guide = scene
     arrays = {
@@ -135,7 +152,7 @@ def test_repeated_pixels_are_restored_from_their_own_size(ratio, cut, scene, tmp
     found = upscale_file(stored, photo, **QUICK)
     np.testing.assert_allclose(found.restoration.target, samples, rtol=1e-6)
     assert np.argwhere(np.isnan(found.values)).tolist() == [[50, 50 - cut]]
-    assert f"the sensor's {10 * ratio:g}" in found.notes[0]
+    assert f"restored from {10 * ratio:g}" in found.notes[0]
     if ratio % 1 == 0:
         expected = restore(samples, guide, **QUICK).values[:, cut:, 0]
         assert np.nanmax(np.abs(found.values - expected)) < 0.5

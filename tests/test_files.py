@@ -95,6 +95,7 @@ def test_an_interrupted_write_leaves_what_was_there(name, tmp_path):
         (["-o", "taken.tif"], "--overwrite"),
         (["-o", "out.jpg"], "cannot hold measurements"),
         (["-o", "out.png", "--dtype", "float32"], "PNG holds"),
+        (["-o", "out.tif", "--dtype", "int16"], "cannot hold the measured values"),
         (["-o", "out.tif", "--preview", "out.tif"], "two outputs"),
         (["-o", "out.tif", "--emissivity", "0.9"], "no FLIR"),
         (["-o", "out.tif", "--field-of-view", "70"], "such as 0.7"),

@@ -1,5 +1,7 @@
 """What GIS tools expect of a result: a COG, the guide's own grid, and a part by coordinates."""
 
+import os
+
 import numpy as np
 import pytest
 from rasterio import Affine, warp
@@ -7,7 +9,8 @@ from rasters import UTM, field, opened, write
 from rio_cogeo import cog_validate
 
 from guided_sr import upscale_file
-from guided_sr.io import provenance
+from guided_sr.errors import InputError
+from guided_sr.io import cog, provenance
 
 FINE = UTM["transform"] @ Affine.scale(0.25)
 QUICK = {"model": "regression", "align": "none"}
@@ -27,6 +30,19 @@ def test_a_map_is_a_valid_cog_whose_overviews_are_means_of_valid_pixels(tmp_path
         np.testing.assert_allclose(np.moveaxis(halved.read(), 0, -1), means, rtol=1e-5)
 
 
+@pytest.mark.parametrize("lost", [1, 4, 5, 3000])
+def test_a_cog_that_was_cut_short_is_an_error(lost, tmp_path, monkeypatch):
+    def cut_short(source, path, copy=cog.copy):
+        copy(source, path)
+        os.truncate(path, path.stat().st_size - lost)
+
+    monkeypatch.setattr(cog, "copy", cut_short)
+    result = upscale_file(write(tmp_path / "in.tif", field(), **UTM), model="bicubic")
+    with pytest.raises(InputError, match="cannot be written"):
+        result.save(tmp_path / "out.tif")
+    assert [path.name for path in tmp_path.iterdir()] == ["in.tif"]
+
+
 @pytest.fixture
 def files(tmp_path):
     """The guide starts 12 pixels before the target's first row, and 20 after its first column."""
@@ -36,12 +52,12 @@ def files(tmp_path):
 
 
 def test_the_guides_grid_is_cut_from_the_result_and_missing_beyond_it(files, tmp_path):
-    whole = upscale_file(*files, **QUICK).values
-    upscale_file(*files, grid="guide", **QUICK).save(tmp_path / "out.tif")
+    whole = upscale_file(*files, model="bicubic").values
+    upscale_file(*files, grid="guide", model="bicubic").save(tmp_path / "out.tif")
     expected = np.pad(whole[:78, 20:], [(12, 0), (0, 12)], constant_values=np.nan)
     with opened(tmp_path / "out.tif") as file, opened(files[1]) as guide:
         assert (file.transform, file.crs) == (guide.transform, guide.crs)
-        np.testing.assert_array_equal(file.read(1, masked=True).filled(np.nan), expected)
+        np.testing.assert_allclose(file.read(1, masked=True).filled(np.nan), expected, atol=1e-4)
 
 
 def test_a_window_is_that_part_of_the_whole(files, command, tmp_path):

@@ -2,21 +2,14 @@
 
 import numpy as np
 import pytest
+from deliveries import SCENE, landsat_8, sentinel_2
 from rasterio import Affine
 from rasters import opened, write
 
 from guided_sr import upscale
 from guided_sr.resample import resize_on_host
 
-SCENE = "LC08_L1TP_195025_20130707_20170503_01_T1"
-LOSSLESS = {"reversible": True, "quality": 100}
 MODELS = ["regression", pytest.param("hybrid", marks=pytest.mark.slow)]
-
-
-def with_collar(values, ground=1 / 5):
-    """Zeros in one corner, up to the same line on the ground at any resolution."""
-    centres = (np.arange(len(values)) + 0.5) / len(values)
-    return np.where(np.add.outer(centres, centres) < 2 * ground, 0, values).astype(np.uint16)
 
 
 def as_array(*paths):
@@ -36,28 +29,14 @@ def assert_holds(file, indexes, expected):
 
 @pytest.fixture
 def sentinel(data, tmp_path):
-    """One JP2 a band, whose zeros no tag explains."""
-    paths = {}
-    for source in (data / "sentinel2/test").iterdir():
-        with opened(source) as file:
-            side, place = round(1440 / file.res[0]), {"crs": file.crs, "transform": file.transform}
-            for name, band in zip(file.descriptions, file.read()[:, :side, :side], strict=True):
-                path = tmp_path / f"T33UUP_20170613T101031_B{name[1:]:0>2}.jp2"
-                paths[name] = write(path, with_collar(band), "JP2OpenJPEG", **place, **LOSSLESS)
+    paths = sentinel_2(data, tmp_path, "T33UUP_20170613T101031_")
     return lambda names: [paths[name] for name in names.split()]
 
 
 @pytest.fixture
 def landsat(data, tmp_path):
-    """One GeoTIFF a band."""
-
-    def deliver(*bands):
-        for band in bands:
-            with opened(data / f"landsat/marburg/{SCENE}_B{band}.TIF") as file:
-                place, values = {"crs": file.crs, "transform": file.transform}, file.read(1)
-            yield write(tmp_path / f"{SCENE}_B{band}.TIF", with_collar(values), **place)
-
-    return lambda *bands: list(deliver(*bands))
+    paths = landsat_8(data, tmp_path, SCENE)
+    return lambda *bands: [paths[band] for band in bands]
 
 
 @pytest.mark.parametrize("model", MODELS)

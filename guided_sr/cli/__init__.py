@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 
 from guided_sr import __version__
-from guided_sr.cli import check, evaluate, export, info, train, upscale
+from guided_sr.cli import check, evaluate, export, info, runtime, train, upscale
 from guided_sr.errors import GuidedSRError
 
 _COMMANDS = {
@@ -44,6 +44,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):  # A file's name need not be in its encoding.
             stream.reconfigure(errors="backslashreplace")
     atexit.register(gc.freeze)  # Or Python spends half a second on JAX's garbage as it exits.
+    runtime.reuse_memory()
     try:
         return _COMMANDS[options.command].run(options)
     except GuidedSRError as error:

@@ -44,6 +44,7 @@ def declare_pair(parser: argparse.ArgumentParser) -> None:
     )
     add = parser.add_argument_group("reading").add_argument
     add("--nodata", type=float, metavar="V", help="the stored value that means 'missing'")
+    add("--unit", help="the target's, such as K or mm, if its file gives none")
     add("--native-size", type=size, metavar="WxH", help="if the target was stored enlarged")
     add("--native-resolution", type=numbers, metavar="SIZE", help="likewise a map's, such as 100")
     add("--emissivity", type=float, help="in place of a FLIR file's own")
@@ -97,7 +98,8 @@ def pair_keywords(options: argparse.Namespace) -> dict[str, Any]:
     from guided_sr.io.alignment_file import load_motion
 
     motion = load_motion(options.alignment) if options.alignment else None
-    return {name: getattr(options, name) for name in _PASSED_ON} | {"motion": motion}
+    unit = {"unit": options.unit} if options.unit else {}
+    return {name: getattr(options, name) for name in _PASSED_ON} | unit | {"motion": motion}
 
 
 def noise(text: str) -> float | str:

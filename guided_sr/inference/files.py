@@ -11,9 +11,9 @@ import numpy as np
 
 from guided_sr.errors import InputError, naming
 from guided_sr.inference import maps, unmapped
+from guided_sr.inference.band_files import open_target
 from guided_sr.inference.maps import MapOptions
 from guided_sr.inference.settings import Settings
-from guided_sr.inference.targets import open_target
 from guided_sr.inference.upscaled import StrPath, Upscaled
 from guided_sr.io import provenance, reading
 from guided_sr.io.maps import Map

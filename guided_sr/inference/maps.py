@@ -3,27 +3,27 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache
 from numbers import Real
 
 import numpy as np
 
 from guided_sr.errors import InputError
 from guided_sr.inference import geometry
-from guided_sr.inference.guides import normalised
-from guided_sr.inference.image import Image, Pixels
+from guided_sr.inference.band_files import BandFile, Group, grouped, settings_for, stacked_header
+from guided_sr.inference.image import Image
 from guided_sr.inference.inputs import as_confidence
-from guided_sr.inference.native import Sampling, pixel_size, samplings
+from guided_sr.inference.map_guide import MapGuide
+from guided_sr.inference.native import pixel_size
 from guided_sr.inference.parts import Part
 from guided_sr.inference.restoration import Restoration
 from guided_sr.inference.settings import Settings
-from guided_sr.inference.targets import Group, Target, grouped, settings_for
-from guided_sr.io import Raster, bands, coordinates
+from guided_sr.io import Raster, coordinates
 from guided_sr.io.maps import Map
-from guided_sr.sensor.grid import Grid, Window
+from guided_sr.sensor.grid import Grid, Window, overlap
 
 # The surroundings that are kept, for a model's halo and the sensor's estimate.
 _MARGIN_SAMPLES, _MARGIN_PIXELS = 32, 1024
+_MARGIN_UNGUIDED = 2  # Samples beyond the guide would otherwise count as noise.
 
 
 @dataclass(frozen=True)
@@ -60,57 +60,58 @@ class MapOptions:
 
 
 def restore(
-    targets: Sequence[Target], guides: Sequence[Map], settings: Settings, options: MapOptions
+    targets: Sequence[BandFile], guides: Sequence[Map], settings: Settings, options: MapOptions
 ) -> tuple[list[Part], Raster]:
     """Return the parts, and the result's header."""
     finest = min(targets, key=lambda target: pixel_size(target.image.grid))
-    header = bands.stacked([t.header for t in targets], [t.path for t in targets], finest.header)
+    header = stacked_header(targets, finest, settings.unit)
     targets = [_beside(target, finest) for target in targets]
     extent = _union([target.image.grid for target in targets], finest.image.grid)
     for file in guides:
         for target in targets:
             _check_overlap(target, file.path.name, file.grid)
     guide = max((f.grid for f in guides), key=lambda g: geometry.ratio_of(extent, g), default=None)
-    groups = grouped(targets, _samplings(targets, options.native_resolution))
+    groups = grouped(targets, options.native_resolution)
     lattice, output = _grids(extent, groups, guide, settings.scale, options)
-    counts = all(file.header.counts for file in guides)
-
-    @cache
-    def guide_on(grid: Grid) -> Image:
-        def read(window: Window) -> Pixels:
-            return np.dstack([file.onto(grid.window(window)) for file in guides])
-
-        return normalised(Image(grid, sum(file.bands for file in guides), read), counts=counts)
+    as_stored = options.native_resolution is not None and not np.any(options.native_resolution)
+    photos = MapGuide(guides, 0 if as_stored else None) if guides else None
 
     parts, notes = [], list(header.notes)
     for group in groups:
-        stored, native, _ = group.sampling
+        (stored, native, _), names = group.sampling, header.label(group.bands)
         ratio = geometry.check_ratio(max(geometry.ratio_of(native, lattice), 1))
-        margin = max(_MARGIN_SAMPLES, math.ceil(_MARGIN_PIXELS / ratio))
         if (needed := geometry.reach(output, native)) is None:
-            raise InputError(f"The output lies outside {header.label(group.bands)}. Leave it out.")
-        kept = native.padded(needed, margin)
+            raise InputError(f"The output lies outside {names}. Choose a window within all bands.")
+        kept = native.padded(needed, max(_MARGIN_SAMPLES, math.ceil(_MARGIN_PIXELS / ratio)))
+        if guide and options.grid == "guide":
+            kept = overlap(
+                kept, native.padded(geometry.reach(guide, native) or kept, _MARGIN_UNGUIDED)
+            )
         grid = lattice.window(lattice.centred_in(native.window(kept)))
         own = _settings(group, kept, settings, header)
         own = geometry.shifted(own, grid, guide) if guide else own
-        samples = _cropped(group.sampling.samples(group.stored), kept)
-        found = Restoration(samples, guide_on(grid) if guides else None, own, grid)
-        keeps_holes = native != stored and not own.fill_holes and own.confidence is None
-        parts.append(Part(found, group.bands, output, group.stored if keeps_holes else None))
+        photo, unused = photos.on(grid, native) if photos else (None, "")
+        found = Restoration(_cropped(group.sampling.samples(group.stored), kept), photo, own, grid)
+        holes = group.stored if native != stored and not own.fills else None
+        parts.append(Part(found, group.bands, output, holes))
         if native != stored:
             notes.append(
-                f"{header.label(group.bands)}: stored at a pixel size of {pixel_size(stored):.4g}, "
-                f"and restored from the sensor's {pixel_size(native):.3g}. "
-                "--native-resolution 0 takes it as stored."
+                f"{names}: stored at a pixel size of {pixel_size(stored):.4g}, and restored from "
+                f"{pixel_size(native):.3g}. --native-resolution 0 takes the pixels as stored."
             )
-    like = replace(header.resampled(lattice), notes=tuple(notes))
-    if coordinates.offset_in(output, lattice):
-        return parts, replace(like.resampled(coordinates.in_frame_of(output, lattice)), grid=output)
-    values = np.broadcast_to(like.values[0, 0], (*output.shape, like.values.shape[-1]))
-    return parts, replace(like, values=values, grid=output, control=None, fitted=False)
+        if unused:
+            notes.append(f"{names}: not guided by {unused}, whose pixels are no finer.")
+    return parts, replace(_described(header, lattice, output), notes=tuple(notes))
 
 
-def _beside(target: Target, finest: Target) -> Target:
+def _described(header: Raster, lattice: Grid, output: Grid) -> Raster:
+    """Control points move with the pixels, but cannot follow them into another system."""
+    if window := coordinates.offset_in(output, lattice):
+        return replace(header.resampled(lattice.window(window)), grid=output)
+    return replace(header.resampled(output.shape), grid=output, control=None, fitted=False)
+
+
+def _beside(target: BandFile, finest: BandFile) -> BandFile:
     """Describe a file's place as the finest one's is described."""
     own, reference = target.image.grid, finest.image.grid
     _check_overlap(finest, target.path.name, own)
@@ -123,7 +124,7 @@ def _beside(target: Target, finest: Target) -> Target:
     return target._replace(image=target.image._replace(grid=grid))
 
 
-def _check_overlap(target: Target, name: str, grid: Grid) -> None:
+def _check_overlap(target: BandFile, name: str, grid: Grid) -> None:
     if geometry.reach(target.image.grid, coordinates.in_frame_of(grid, target.image.grid)) is None:
         raise InputError(
             f"{target.path.name} and {name} do not overlap on the map. Are they of the same scene?"
@@ -136,20 +137,6 @@ def _union(grids: Sequence[Grid], finest: Grid) -> Grid:
         for parts in zip(*map(finest.centred_in, grids), strict=True)
     )
     return finest.window((rows, columns))
-
-
-def _samplings(targets: Sequence[Target], given: float | Sequence[float] | None) -> list[Sampling]:
-    declared = [t.header.native_resolution for t in targets for _ in range(t.image.bands)]
-    if given is not None:
-        if len(sizes := _numbers(given)) not in (1, len(declared)):
-            raise InputError(
-                f"native_resolution has {len(sizes)} values, for {len(declared)} band(s)."
-            )
-        declared = np.broadcast_to(sizes, len(declared)).tolist()
-    found: list[Sampling] = []
-    for target in targets:
-        found += samplings(target.image, declared[len(found) : len(found) + target.image.bands])
-    return found
 
 
 def _grids(

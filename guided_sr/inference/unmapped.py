@@ -6,34 +6,32 @@ from dataclasses import replace
 import numpy as np
 
 from guided_sr.errors import InputError
+from guided_sr.inference.band_files import BandFile, grouped, settings_for, stacked_header
 from guided_sr.inference.geometry import same_aspect, whole_scale
 from guided_sr.inference.guides import normalised
 from guided_sr.inference.image import Image, Pixels
-from guided_sr.inference.native import Sampling
 from guided_sr.inference.parts import Part
 from guided_sr.inference.restoration import Restoration
 from guided_sr.inference.settings import Settings
-from guided_sr.inference.targets import Target, grouped, settings_for
-from guided_sr.io import Raster, bands
+from guided_sr.io import Raster
 from guided_sr.resample import resize_on_host
 
 _BLANK = 0.01  # A photo's deviation, below which it shows nothing but noise.
 
 
 def restore(
-    targets: Sequence[Target], photos: Sequence[Raster], settings: Settings
+    targets: Sequence[BandFile], photos: Sequence[Raster], settings: Settings
 ) -> tuple[list[Part], Raster, str]:
     """Return the parts, the result's header, and a verdict if a camera's photo is left out."""
     finest = max(targets, key=lambda target: target.image.grid.shape)
     _check_one_view([target.image.grid.shape for target in targets], "target")
-    header = bands.stacked([t.header for t in targets], [t.path for t in targets], finest.header)
+    header = stacked_header(targets, finest, settings.unit)
     photo, verdict = _as_guide(photos) if photos else None, ""
     if photo is None and header.embedded:
         photo, settings = _own_photo(header, finest.image, settings)
         verdict = "photo is blank, not used" * (photo is None)
 
-    grids = [target.image.grid for target in targets for _ in range(target.image.bands)]
-    groups = grouped(targets, [Sampling(grid, grid) for grid in grids])
+    groups = grouped(targets, native_resolution=0)
     parts: list[Part] = []
     for group in sorted(groups, key=lambda group: group.stored.grid.shape, reverse=True):
         if parts and (settings.scale or photo is None or settings.field_of_view):

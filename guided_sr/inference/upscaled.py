@@ -17,10 +17,11 @@ from guided_sr.errors import InputError
 from guided_sr.inference.image import Pixels
 from guided_sr.inference.parts import Part
 from guided_sr.inference.restoration import Restoration
+from guided_sr.inference.survey import Survey
 from guided_sr.io import Raster, bands
 from guided_sr.io.alignment_file import save_motion
 from guided_sr.io.provenance import Origin
-from guided_sr.io.writing import write_image
+from guided_sr.io.writing import DTYPES, write_image
 from guided_sr.sensor.estimation import Sensor
 
 StrPath = str | PathLike[str]
@@ -138,6 +139,8 @@ class Upscaled:
         `progress` is called after each window, with the share of the values that is done.
         """
         check_outputs([Path(path)], self._origin.files, overwrite=overwrite)
+        if dtype in DTYPES and dtype != "input" and np.dtype(dtype).kind in "iu":
+            self._check_range(np.dtype(dtype))
         wide = (self._like.dtype.name if dtype == "input" else dtype) in _WIDE
         blocks = self._blocks("values", np.float64 if wide else np.float32, progress)
         write_image(Path(path), self._like, blocks, dtype, self._origin.record)
@@ -174,6 +177,18 @@ class Upscaled:
             raise InputError(f"{self.inputs[0]} gave no alignment to save: {self.verdict}.")
         check_outputs([Path(path)], self._origin.files, overwrite=overwrite)
         save_motion(self.alignment.motion, Path(path), self.sensor)
+
+    def _check_range(self, dtype: np.dtype) -> None:
+        """Clipping is for overshoot, and not for what was measured."""
+        like, limits = self._like, np.iinfo(dtype)
+        for part in () if np.can_cast(like.dtype, dtype) else self.parts:
+            survey = Survey.of(part.restoration.measured)
+            ends = np.rint(like.as_stored(np.array([survey.low, survey.high]), (part.bands,)))
+            if (ends < limits.min).any() or (ends > limits.max).any():
+                raise InputError(
+                    f"{dtype} cannot hold the measured values, which run from {np.nanmin(ends):g} "
+                    f"to {np.nanmax(ends):g}. Choose a wider --dtype."
+                )
 
     def _blocks(
         self, field: str, dtype: type, progress: Progress | None = None

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from guided_sr.io import products
 from guided_sr.io.record import Raster, placeholder
 
 # Each field that has an item for each band, and the item of a file that leaves it empty.
@@ -46,7 +45,7 @@ def stacked(headers: Sequence[Raster], paths: Sequence[Path], like: Raster) -> R
         notes=tuple(dict.fromkeys(note for header in headers for note in header.notes)),
         **fields,
     )
-    return _with_one_unit(joined)
+    return with_units(joined, joined.units)
 
 
 def chosen(header: Raster, bands: Sequence[int]) -> Raster:
@@ -57,13 +56,19 @@ def chosen(header: Raster, bands: Sequence[int]) -> Raster:
         if (items := getattr(header, name))
     }
     values = placeholder(header.values.shape[:2], len(bands))
-    return _with_one_unit(replace(header, values=values, **fields))
+    part = replace(header, values=values, **fields)
+    return with_units(part, part.units or [part.unit])
+
+
+def with_units(header: Raster, units: Sequence[str]) -> Raster:
+    """Give each band its unit."""
+    shared = len(set(units)) == 1
+    return replace(header, unit=units[0] * shared, units=() if shared else tuple(units))
 
 
 def _standing_alone(header: Raster, path: Path, shared: dict[str, str]) -> Raster:
     """Move onto each band what only its file said: its name, its unit and its own tags."""
-    count, product = header.values.shape[-1], products.recognise(path.name)
-    stem = product.name if product else path.stem.encode(errors="replace").decode()
+    count, stem = header.values.shape[-1], path.stem.encode(errors="replace").decode()
     names = [
         name or (f"{stem}_{band}" if count > 1 else stem)
         for band, name in enumerate(header.names or [None] * count, 1)
@@ -72,9 +77,3 @@ def _standing_alone(header: Raster, path: Path, shared: dict[str, str]) -> Raste
     tags = [tags | {"": own | tags.get("", {})} for tags in header.band_tags or [{}] * count]
     units = header.units or (header.unit,) * count
     return replace(header, names=tuple(names), units=units, band_tags=tuple(tags))
-
-
-def _with_one_unit(header: Raster) -> Raster:
-    if len(set(header.units)) == 1:
-        return replace(header, unit=header.units[0], units=())
-    return replace(header, unit="") if header.units else header

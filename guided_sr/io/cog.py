@@ -24,7 +24,8 @@ def copy(source: Any, path: Path) -> None:
 
     options = {"compress": "deflate", "level": 1, "num_threads": "all_cpus", "bigtiff": "if_safer"}
     options |= {"blocksize": tiles.SIDE, "overview_resampling": "average"}
-    rasterio.shutil.copy(source, path.resolve(), "COG", **options)
+    with rasterio.Env(COG_TMP_COMPRESSION="NONE"):
+        rasterio.shutil.copy(source, path.resolve(), "COG", **options)
     if _CARRIER in source.tags():
         with path.open("r+b") as file, mmap.mmap(file.fileno(), 0) as contents:
             contents.seek(contents.find(_CARRIER.encode()))

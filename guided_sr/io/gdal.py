@@ -10,7 +10,6 @@ from PIL.ExifTags import Base
 
 from guided_sr.errors import InputError
 from guided_sr.io import alpha, datasets, exif, headers
-from guided_sr.io.coordinates import same_crs  # noqa: F401
 from guided_sr.io.record import Raster, as_values, check_size, placeholder
 from guided_sr.sensor.grid import Grid, Window
 

@@ -18,7 +18,7 @@ from guided_sr.io.tiles import Blocks
 
 _INCOMPLETE = "it did not read back whole. The disk may be full, or the size of files limited"
 _CLASSIC_BYTES = 3.9e9  # EXIF can be added only to a classic TIFF.
-_STAGED = {"compress": "zstd", "zstd_level": 1, "interleave": "band", "bigtiff": "if_safer"}
+_STAGED = {"interleave": "band", "bigtiff": "if_safer"}
 _PNG_END = b"IEND\xaeB`\x82"
 
 
@@ -57,7 +57,7 @@ def write_tiff(path: Path, like: Raster, blocks: Blocks, record: str) -> None:
 def _write_tiles(
     path: Path, like: Raster, blocks: Blocks, record: str, **options: Any
 ) -> tuple[tuple, list[tuple]]:
-    """GDAL's threads compress each tile while the next blocks are computed."""
+    """Return what to check the file by. GDAL's threads compress tiles while more are computed."""
     height, width, count = like.values.shape
     # No predictor: several TIFF readers lack the one for floats.
     options |= {"tiled": True, "blockxsize": tiles.SIDE, "blockysize": tiles.SIDE}

@@ -91,7 +91,7 @@ def described(file: Any, bands: list[int]) -> Raster:
         nodata=nodata[0] if len(set(map(str, nodata))) == 1 else None,
         scales=by_band(file.scales) if scaled else (),
         offsets=by_band(file.offsets) if scaled else (),
-        names=by_band(file.descriptions),
+        names=by_band(_names(file)),
         roles=tuple("undefined" if role in ("alpha", "palette") else role for role in roles),
         band_tags=tuple(
             {domain: _lasting(file.tags(band, domain or None)) for domain in _BAND_DOMAINS}
@@ -108,9 +108,7 @@ def described(file: Any, bands: list[int]) -> Raster:
 
 def nodata_values(file: Any) -> tuple[float | None, ...]:
     """Each band's, as the file declares it or else as its provider does."""
-    delivered = (
-        file.crs and file.dtypes[0].startswith("u") and products.recognise(Path(file.name).name)
-    )
+    delivered = _delivered_band(file) and file.dtypes[0].startswith("u")
     return (0.0,) if delivered and file.nodatavals == (None,) else file.nodatavals
 
 
@@ -121,9 +119,18 @@ def _has_transform(file: Any) -> bool:
     return not complaints and not file.transform.is_identity and abs(file.transform.determinant) > 0
 
 
+def _names(file: Any) -> tuple[str | None, ...]:
+    band = _delivered_band(file)
+    return (band.name,) if band and not file.descriptions[0] else file.descriptions
+
+
+def _delivered_band(file: Any) -> products.Band | None:
+    return products.recognise(Path(file.name).name) if file.crs and file.count == 1 else None
+
+
 def _native_resolution(file: Any) -> float | None:
     """A result of ours, or a band on other pixels, is no longer what its name says."""
-    product = products.recognise(Path(file.name).name)
+    product = _delivered_band(file)
     delivered = file.res == (products.LANDSAT_METRES,) * 2 and not file.tags(ns=RECORD_DOMAIN)
     return product.native_metres if product and delivered else None
 

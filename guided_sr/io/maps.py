@@ -1,6 +1,7 @@
 """A georeferenced file that is read by window."""
 
 import threading
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
@@ -31,7 +32,8 @@ class Map:
         with reading(path), suppress(datasets.UnknownFormatError):
             if is_for_gdal(path):
                 with datasets.environment():
-                    source = gdal.Source(datasets.open_local(path), colours=guide)
+                    source = gdal.Source(file := datasets.open_local(path), colours=guide)
+                weakref.finalize(source, file.close)  # Rasterio's own fails as Python exits.
                 return cls(path, source, guide, nodata) if source.header.grid else None
         return None
 

@@ -78,6 +78,12 @@ class Raster:
         """Apply each band's scale and offset."""
         return stored * self.scales + self.offsets if self.scales else stored
 
+    def as_stored(self, values: np.ndarray, bands: tuple = ()) -> np.ndarray:
+        """Undo `in_units`. `bands` indexes those that are given, if they are only some."""
+        if not self.scales:
+            return values
+        return (values - np.array(self.offsets)[bands]) / np.array(self.scales)[bands]
+
     def resampled(self, onto: Grid | Shape) -> "Raster":
         """Describe the scene on other pixels: a grid along its own, or a shape for its area."""
         own = self.grid or Grid((self.values.shape[0], self.values.shape[1]))

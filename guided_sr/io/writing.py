@@ -89,9 +89,7 @@ def _as_stored(path: Path, like: Raster, dtype: str | None) -> Raster:
 
 def _encoded(values: np.ndarray, bands: tuple, like: Raster, path: Path) -> np.ndarray:
     """Round and clip, and keep every real value off the nodata value."""
-    exact = values
-    if like.scales:
-        exact = (values - np.array(like.offsets)[bands]) / np.array(like.scales)[bands]
+    exact = like.as_stored(values, bands)
     missing, nodata = np.isnan(exact), like.nodata
     if like.dtype.kind == "f":
         with np.errstate(over="ignore"):
