@@ -5,12 +5,16 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from guided_sr import Degradation, load_model, mm, upscale
+from guided_sr import Degradation, load_model, mm, restore, upscale
 from guided_sr._xla import blocking
 from guided_sr.data import scenes
+from guided_sr.imaging import inpainting
+from guided_sr.inference import survey
+from guided_sr.inference.image import Image
 from guided_sr.models.hybrid import Hybrid
 from guided_sr.models.lamar import LaMAR
 from guided_sr.models.model import Model, initial_params
+from guided_sr.sensor.grid import Grid
 from guided_sr.sensor.observation import Observation
 
 
@@ -111,3 +115,58 @@ def test_plain_xla_gives_the_same_with_no_workaround(random, monkeypatch):
         results.append(lowered.compile()(seen))
     jax.clear_caches()
     np.testing.assert_allclose(*results, atol=1e-4 * np.ptp(results[0]))
+
+
+@pytest.fixture
+def runs(monkeypatch):
+    """The fields and the target's shape of each run of a model."""
+    seen, compiled = [], Model.compiled
+
+    def counted(self, observation, scene, *fields):
+        seen.append((fields, observation.target.shape))
+        return compiled(self, observation, scene, *fields)
+
+    monkeypatch.setattr(Model, "compiled", counted)
+    return seen
+
+
+def test_windows_that_hold_no_data_are_skipped_and_change_nothing(rng, runs):
+    target = rng.random((240, 12))
+    target[50:190] = np.nan
+    options = {"model": "regression", "degradation": "area", "tile": 1}
+    filled, needed = upscale(target, fill_holes=True, **options), len(runs)
+    runs.clear()
+    missing = np.kron(np.isnan(target), np.ones((4, 4))) > 0
+    np.testing.assert_array_equal(upscale(target, **options), np.where(missing, np.nan, filled))
+    assert len(runs) <= needed / 2
+
+
+def test_a_part_equals_that_of_the_whole_and_costs_less(rng, runs):
+    found = restore(rng.random((240, 12, 1)), model="regression", degradation="area", tile=1)
+    part = found.part(window := np.s_[301:420, 5:40])
+    assert len(runs) <= 3
+    np.testing.assert_array_equal(part, found.values[window])
+
+
+def test_a_large_target_is_read_once_before_its_windows(rng, monkeypatch):
+    monkeypatch.setattr(survey, "HELD_VALUES", 1000)
+    values, reads = rng.normal(5, 2, (131, 77, 2)), np.zeros((131, 77))
+    values[40:60, :30, 0] = values[rng.random((131, 77)) < 0.01] = np.nan
+
+    def read(window):
+        reads[window] += 1
+        return values[window]
+
+    image = Image(Grid((131, 77)), 2, read)
+    found = survey.Survey.of(image, moments=True)
+    assert (reads == 1).all()
+    filled = inpainting.fill(values, np.isfinite(values))
+    np.testing.assert_allclose(found.filled(image).read(np.s_[35:70, 3:50]), filled[35:70, 3:50])
+    np.testing.assert_allclose(found.mean, filled.mean((0, 1)), rtol=1e-3)
+    np.testing.assert_allclose(found.deviation, filled.std((0, 1)), rtol=3e-3)
+
+
+@pytest.mark.slow
+def test_the_uncertainty_above_x8_runs_each_pass_once(rng, runs):
+    assert (restore(rng.random((8, 8)), scale=16).uncertainty > 0).all()
+    assert runs == [(("values", "uncertainty"), (8, 8, 1)), (("uncertainty",), (64, 64, 1))]

@@ -36,17 +36,23 @@ def _sample(
     """Interpolate bilinearly at rows and columns, fading to the image's mean outside it."""
     height, width, channels = image.shape
     planes = np.pad(np.moveaxis(image, -1, 0), ((0, 0), (0, 1), (0, 1))).reshape(channels, -1)
-    flat = image[::8, ::8].mean(axis=(0, 1))[:, None, None]
-    result = np.empty((channels, *positions.shape[1:]), np.float32)
-    for top in range(0, positions.shape[1], _STRIP):
-        wanted = positions[:, top : top + _STRIP]
-        nearest = np.clip(wanted, 0, np.array([height - 1, width - 1], np.float32)[:, None, None])
+    flat, last = image[::8, ::8].mean(axis=(0, 1)), np.float32([height - 1, width - 1])
+    result = np.empty((*positions.shape[1:], channels), np.float32)
+    for top in range(0, len(result), _STRIP):
+        wanted = positions[:, top : top + _STRIP].reshape(2, -1)
+        nearest = np.minimum(np.maximum(wanted, 0), last[:, None])
         corner = np.floor(nearest)
         down, across = nearest - corner
         index = corner[0].astype(np.intp) * (width + 1) + corner[1].astype(np.intp)
-        a, b, c, d = (planes.take(index + step, axis=1) for step in (0, 1, width + 1, width + 2))
-        upper = a + across * (b - a)
-        values = upper + down * (c + across * (d - c) - upper)
-        outside = np.minimum(np.abs(wanted - nearest).max(axis=0) / (_FADE * width + 1), 1)
-        result[:, top : top + _STRIP] = values + outside**2 * (3 - 2 * outside) * (flat - values)
-    return np.moveaxis(result, 0, -1)
+        outside = np.flatnonzero((wanted != nearest).any(axis=0))
+        far = np.minimum(np.abs(wanted - nearest)[:, outside].max(axis=0) / (_FADE * width + 1), 1)
+        strip, fade = result[top : top + _STRIP].reshape(-1, channels), far**2 * (3 - 2 * far)
+        for channel, plane in enumerate(planes):
+            a, b, c, d = (
+                plane[step:].take(index, mode="wrap") for step in (0, 1, width + 1, width + 2)
+            )
+            upper = a + across * (b - a)
+            values = upper + down * (c + across * (d - c) - upper)
+            values[outside] += fade * (flat[channel] - values[outside])
+            strip[:, channel] = values
+    return result

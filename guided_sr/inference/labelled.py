@@ -138,9 +138,10 @@ class LabelledRestoration:
         if not grid and theirs and same_view:
             grid, self._frame_of = theirs.resized(own.array.shape), photo
         grid = grid or Grid((own.array.shape[0], own.array.shape[1]))
-        theirs = photo and grid.resized(photo.array.shape)
-        images: Any = (x and x.image(y, {}) for x, y in ((own, grid), (photo, theirs)))  # type: ignore[arg-type]
-        output = geometry.plain_output(next(images), next(images), settings)
+        theirs = grid.resized((photo or own).array.shape)
+        output = geometry.plain_output(
+            own.image(grid, {}), photo and photo.image(theirs, {}), settings
+        )
         return grid, theirs, Recipe(settings, output, False, counts, stacked)
 
     def _weights(self, confidence: Any, own: _Stack) -> _Stack:

@@ -69,6 +69,8 @@ class Restoration:
             self._guide, self.alignment = register(filled, guide, self.grid, settings, on_map)
         self.rejected_guide = None if self._guide else guide
         self.verdict = verdict(self.alignment, self._ratio, bool(self._guide), on_map)
+        if guide and self._model.network.interpolation:
+            self.verdict = "photo not used by this model"
 
     @cached_property
     def values(self) -> Float[np.ndarray, "H W *bands"]:

@@ -207,10 +207,6 @@ class Settings:
         return isinstance(self.noise, str) and self.noise == "auto"
 
 
-def bounds_for(unit: str) -> tuple[None, None] | None:
-    return (None, None) if crosses_zero(unit) else None
-
-
 def crosses_zero(unit: str) -> bool:
     """Whether it is a temperature that may be negative, though no sample is."""
     return bool((scale := temperature(unit)) and scale.offset)
