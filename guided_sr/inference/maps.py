@@ -52,7 +52,7 @@ class MapOptions:
     def refuse(self) -> None:
         """For files that lie on no map."""
         for name, value in vars(self).items():
-            if value is not None:
+            if value is not None and str(value) != "target":
                 raise InputError(
                     f"--{name.replace('_', '-')} needs a target and a guide that are "
                     "georeferenced, and no --field-of-view. See --native-size and --scale."
