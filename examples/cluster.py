@@ -13,7 +13,7 @@ from guided_sr.data import scenes
 
 def stack(frames: list[np.ndarray], metres: float) -> xr.DataArray:
     centres = metres * (np.arange(len(frames[0])) + 0.5)
-    days = np.datetime64("2024-06-01") + np.arange(len(frames))
+    days = np.datetime64("2024-06-01") + np.arange(len(frames), dtype="timedelta64[D]")
     coords = {"time": days, "y": 4.5e6 - centres, "x": 4.4e5 + centres}
     return xr.DataArray(np.stack(frames), coords, ("time", "y", "x", "band")).chunk(time=1)
 

@@ -8,6 +8,7 @@ import sys
 import time
 from pathlib import Path
 
+import cloudpickle
 import dask.callbacks
 import numpy as np
 import pytest
@@ -217,17 +218,26 @@ def test_a_lazy_guide_in_another_crs_is_reprojected(pair, scene, streamed):
 def test_a_large_map_is_never_held_whole(scene, monkeypatch):
     target, guide = strip(scene, repeats=12)
     monkeypatch.setattr(restoration, "_EXCERPT_SIDES", (48, 96))
-    monkeypatch.setattr(survey, "HELD_VALUES", 50_000)
+    monkeypatch.setattr(survey, "HELD_VALUES", 20_000)
     held = []
 
     def weigh(key, result, graph, state, worker):
-        computed = (x for name, x in state["cache"].items() if name in state["finished"])
-        held.append(sum(x.nbytes for x in computed if getattr(x, "shape", ())[2:] == (3,)))
+        results = (x for name, x in state["cache"].items() if name in state["finished"])
+        held.append(sum(len(cloudpickle.dumps(x)) for x in results))
 
-    lazy = upscale(target, guide.chunk(y=96), tile=1, **FAST)
+    lazy = upscale(target.chunk(y=30), guide.chunk(y=96), tile=1, **FAST)
     with dask.callbacks.Callback(posttask=weigh):
-        lazy.compute(scheduler="threads", num_workers=4)
+        lazy.max().compute(scheduler="threads", num_workers=2)
     assert 0 < max(held) < guide.nbytes / 2
+
+
+def test_what_all_chunks_share_is_computed_once(scene, streamed):
+    (target, guide), calls = strip(scene), []
+    streamed()
+    peak = guide.chunk(y=64).max().data.map_blocks(lambda x: calls.append(x) or x, meta=np.ones(()))
+    result = upscale(target, guide.chunk(y=64) / xr.DataArray(peak), tile=1, **FAST).compute()
+    assert len(calls) == 1
+    assert_close(result, upscale(target, guide / guide.max(), tile=1, **FAST), target)
 
 
 def test_one_frame_of_a_lazy_stack_reads_no_other(pair):

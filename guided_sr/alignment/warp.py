@@ -36,7 +36,7 @@ def _sample(
     """Interpolate bilinearly at rows and columns, fading to the image's mean outside it."""
     height, width, channels = image.shape
     planes = np.pad(np.moveaxis(image, -1, 0), ((0, 0), (0, 1), (0, 1))).reshape(channels, -1)
-    flat, last = image[::8, ::8].mean(axis=(0, 1)), np.float32([height - 1, width - 1])
+    flat, last = image[::8, ::8].mean(axis=(0, 1)), np.array([height - 1, width - 1], np.float32)
     result = np.empty((*positions.shape[1:], channels), np.float32)
     for top in range(0, len(result), _STRIP):
         wanted = positions[:, top : top + _STRIP].reshape(2, -1)

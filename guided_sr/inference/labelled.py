@@ -200,7 +200,7 @@ class LabelledRestoration:
     @cached_property
     def _findings(self) -> list[Findings]:
         if self._lazy:
-            return list(dask.compute(*(frame.findings for frame in self._frames)))
+            return list(dask.compute(*(frame.findings() for frame in self._frames)))
         return [findings(frame) for frame in self._frames]
 
 

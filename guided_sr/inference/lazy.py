@@ -6,16 +6,16 @@ Each task is a pure function of its inputs, so any scheduler may run it anywhere
 import itertools
 import math
 from collections.abc import Callable
-from functools import partial
+from operator import itemgetter
 from typing import Any
 
 import dask.array as da
 import numpy as np
-from dask import delayed
 from dask.delayed import Delayed
+from dask.task_spec import List, Task, TaskRef
 
 from guided_sr.inference import cascade, survey
-from guided_sr.inference.chunks import WARP_REACH, Chunks
+from guided_sr.inference.chunks import WARP_REACH, Chunks, Graph
 from guided_sr.inference.frames import Findings, Frame, Recipe, checked, findings
 from guided_sr.inference.image import KERNEL_REACH, Image, Pixels
 from guided_sr.inference.measurement import trusted
@@ -27,25 +27,19 @@ from guided_sr.inference.windows import Pass
 from guided_sr.models.model import Scene
 from guided_sr.sensor.grid import Grid, Window
 
-_MAX_WINDOWS = 4  # Along a chunk's side. More would save little halo, and share the work less.
+_MAX_WINDOWS = 3  # Along a chunk's side. More would save little halo, and share the work less.
 
 
 class LazyFrame:
     """The same windows as `Restoration` computes, in chunks of a few.
 
     The `read` of the frame's images returns dask arrays.
-
-    Attributes:
-        findings: A task that gives the frame's `Findings`.
     """
 
     def __init__(self, recipe: Recipe, steps: list[Pass], frame: Frame) -> None:
-        (target, guide, _), self._steps = frame, steps
-        self._recipe, self._target, settings = (
-            delayed(recipe, traverse=False),
-            target,
-            recipe.settings,
-        )
+        (target, guide, _), settings, graph = frame, recipe.settings, Graph()
+        self._graph, self._steps, self._target = graph, steps, target
+        self._recipe = graph.add("recipe", _itself, recipe)
         self._one_chunk = cascade.needs_whole(steps, settings)
         placed = guide and recipe.placed(guide)
         strides = [survey.layout(x.grid, x.bands)[0] if x else 1 for x in (target, placed)]
@@ -53,11 +47,13 @@ class LazyFrame:
             settings.prior(placed.grid.shape[1])
             or searches(placed.grid, target.bands, settings, recipe.on_map)
         )
-        self._sources: list[Chunks | None] = []
-        if moves or max(strides) == 1:  # Registration needs the whole, and so may a small frame.
-            whole = (x and Chunks(x).around(x.grid) for x in frame)
-            self._found = delayed(_estimated)(self._recipe, *whole)
-            self.findings = delayed(findings)(self._found)
+        self._whole = moves or max(strides) == 1  # Registration needs the whole.
+        self._sources = [x and Chunks(graph, x, streamed=not self._whole) for x in frame]
+        if self._whole:
+            images = (
+                x and y and x.around(y.grid) for x, y in zip(self._sources, frame, strict=True)
+            )
+            self._found = graph.add("estimate", _estimated, self._recipe, *images)
             return
 
         ratio = (placed or target).grid.shape[0] / target.grid.shape[0]
@@ -67,23 +63,37 @@ class LazyFrame:
             + KERNEL_REACH
             + GUIDED_FILL_REACH * settings.fills
         )
-        targets, guides, weights = (x and Chunks(x) for x in frame)
-        self._surveys = (
-            _survey(target, _trusted, [targets, weights], moments=True),
-            placed and _survey(placed, recipe.placed, [guides], moments=False),
-        )
-        self._sources = [x and Chunks(x, after=self._surveys) for x in frame]
-        choose = partial(_excerpt, target.grid, recipe.output, self._margin)
-        area = delayed(choose)(self._surveys[0])
-        self._found = delayed(_shared, nout=2)(self._recipe, self._surveys, *self._around(area))
-        self._sources = [x and Chunks(x, after=self._found) for x in frame]
-        self.findings = self._found[0]
+        targets, guides, weights = self._sources
+        own = self._survey(target, _trusted, [targets, weights], moments=True)
+        theirs = placed and self._survey(placed, recipe.placed, [guides], moments=False)
+        area = graph.add("excerpt", _excerpt, target.grid, recipe.output, self._margin, own)
+        self._surveys = List(own, theirs)
+        inputs = self._recipe, self._surveys, *_around(self._sources, area)
+        self._found = graph.add("estimate", _shared, *inputs)
+
+    def findings(self) -> Delayed:
+        """A task that gives the frame's `Findings`."""
+        task = self._graph.add("findings", findings if self._whole else itemgetter(0), self._found)
+        return Delayed(task.key, self._graph.tasks)
 
     def array(self, field: str) -> da.Array:
         """`values`, `uncertainty` or `contribution`, as `(H, W, bands)`."""
         check_field(self._steps[0].model, field)
-        rows, columns = map(self._chunks, (0, 1))
-        return da.block([[[self._chunk((y, x), field)] for x in columns] for y in rows])
+        axes = [self._chunks(axis) for axis in (0, 1)]
+        blocks = [self._chunk((rows, columns), field) for rows, columns in itertools.product(*axes)]
+        sizes = (tuple(part.stop - part.start for part in axis) for axis in axes)
+        return self._graph.array(blocks, (*sizes, (self._target.bands,)))
+
+    def _survey(
+        self, image: Image, combine: Callable, sources: list[Chunks | None], *, moments: bool
+    ) -> TaskRef:
+        (stride, blocks), grid = survey.layout(image.grid, image.bands), image.grid
+
+        def summary(block: Window) -> TaskRef:
+            images = _around(sources, grid.window(grid.padded(block, WARP_REACH)))
+            return self._graph.add("survey", _summarise, combine, block, stride, moments, *images)
+
+        return self._graph.add("surveyed", Survey, grid, stride, List(*map(summary, blocks)))
 
     def _chunks(self, axis: int) -> list[slice]:
         last = self._steps[-1]
@@ -92,33 +102,22 @@ class LazyFrame:
         seams = sorted({*starts[::count], last.output.shape[axis]})
         return [slice(*ends) for ends in itertools.pairwise(seams)]
 
-    def _chunk(self, window: Window, field: str) -> da.Array:
-        if self._sources:
-            samples, grid = self._steps[0].samples, self._target.grid
-            read = samples.padded(cascade.reach(self._steps, window), KERNEL_REACH + 1)
-            area = grid.window(grid.under(samples.window(read), self._margin))
-            inputs = self._recipe, self._surveys, self._found, *self._around(area)
-            task = delayed(partial(_restore_chunk, window, field))(*inputs)
-        else:
-            task = delayed(partial(_restore, window, field))(self._found)
-        shape = *self._steps[-1].output.window(window).shape, self._target.bands
-        return da.from_delayed(task, shape, np.float32)
-
-    def _around(self, area: Grid | Delayed) -> list[Delayed | None]:
-        return [source.around(area) if source else None for source in self._sources]
+    def _chunk(self, window: Window, field: str) -> Task:
+        if self._whole:
+            return Task(None, _restore, window, field, self._found)
+        samples, grid = self._steps[0].samples, self._target.grid
+        read = samples.padded(cascade.reach(self._steps, window), KERNEL_REACH + 1)
+        images = _around(self._sources, grid.window(grid.under(samples.window(read), self._margin)))
+        shared = self._recipe, self._surveys, self._found
+        return Task(None, _restore_chunk, window, field, *shared, *images)
 
 
-def _survey(
-    image: Image, combine: Callable[..., Image], sources: list[Chunks | None], *, moments: bool
-) -> Delayed:
-    stride, blocks = survey.layout(image.grid, image.bands)
+def _around(sources: list[Chunks | None], area: Grid | TaskRef) -> list[Task | None]:
+    return [source.around(area) if source else None for source in sources]
 
-    def summary(block: Window) -> Delayed:
-        area = image.grid.window(image.grid.padded(block, WARP_REACH))
-        task = partial(_summarise, combine, block, stride, moments)
-        return delayed(task)(*(source and source.around(area) for source in sources))
 
-    return delayed(partial(Survey, image.grid, stride))([summary(block) for block in blocks])
+def _itself(value: Any) -> Any:
+    return value
 
 
 def _summarise(
