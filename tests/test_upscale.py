@@ -303,3 +303,11 @@ def test_bad_values_and_missing_weights_are_named():
         upscale(np.ones((4, 4), complex))
     with pytest.raises(WeightsError, match="x4, x8, not for x2"):
         upscale(np.ones((4, 4)), scale=2, model="mm")
+
+
+def test_texture_where_the_guide_is_missing_is_not_taken_for_noise(rng):
+    truth = rng.normal(size=(384, 384))
+    guide = np.full_like(truth, np.nan)
+    guide[:72, :72] = truth[:72, :72]
+    target = reduced(truth)
+    assert restore(target, guide, align="none").noise < 0.1 * target.std()

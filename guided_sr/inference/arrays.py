@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from guided_sr.errors import InputError
-from guided_sr.inference.inputs import as_guide, as_target, check_channels_last
+from guided_sr.inference.inputs import as_target, check_channels_last, guide_image
 from guided_sr.inference.passes import ModelLike
 from guided_sr.inference.restoration import Restoration
 from guided_sr.inference.settings import Noise, Settings
@@ -65,5 +65,5 @@ def restore(target: ArrayLike, guide: ArrayLike | None = None, **options: Any) -
     measured = as_target(target)
     if guide is None:
         check_channels_last(measured.shape, "target")
-    photo = None if guide is None else as_guide(guide)
+    photo = None if guide is None else guide_image(guide)
     return Restoration(measured[..., 0] if np.ndim(target) == 2 else measured, photo, settings)

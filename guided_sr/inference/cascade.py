@@ -16,13 +16,15 @@ from guided_sr.sensor.degradation import Degradation
 from guided_sr.sensor.grid import Grid, Window
 
 _TOF_SCALE = 8
+# A halo is many pixels at a large scale, and a window takes much memory if it has several bands.
+_TILE, _WIDE_TILE = 896, 1280
 
 
-def plan(samples: Grid, output: Grid, settings: Settings) -> list[Pass]:
+def plan(samples: Grid, bands: int, output: Grid, settings: Settings) -> list[Pass]:
     """Choose the passes, and the grids between them."""
     choose = partial(passes, settings.model, output=output.shape, precision=settings.precision)
     models, ratio = choose(samples.shape), output.shape[0] / samples.shape[0]
-    network, tiling = models[0].network, Tiling(settings.tile, settings.share_tiles)
+    network = models[0].network
     if settings.degradation == "tof" and network.models_sensor and ratio < _TOF_SCALE - 1:
         # Such edges lie several pixels off. Among coarser samples, that is within reach.
         samples = samples.resized(tuple(-(-n // _TOF_SCALE) for n in output.shape))
@@ -32,6 +34,9 @@ def plan(samples: Grid, output: Grid, settings: Settings) -> list[Pass]:
     steps: list[Pass] = []
     for count, model in enumerate(models, 1):
         grid = output if count == len(models) else samples.subdivided(model.network.scale)
+        wide = bands == 1 and model.network.scale > 2
+        tile = settings.tile or (_WIDE_TILE if wide else _TILE)
+        tiling = Tiling(tile, settings.share_tiles)
         steps.append(Pass(model, samples, grid, tiling, deblurs=settings.deblurs and count == 1))
         samples = grid
     return steps

@@ -37,7 +37,8 @@ def normalised(guide: Image, *, counts: bool, survey: Survey | None = None) -> I
         merge = guide.bands > MAX_BANDS
         return values @ np.transpose([group.mean(axis=0) for group in groups]) if merge else values
 
-    return Image(guide.grid, len(groups), read)
+    gaps = np.isnan(survey.sample).all(axis=-1) if survey.holes else None
+    return Image(guide.grid, len(groups), read, gaps)
 
 
 def _photo_white(survey: Survey, counts: bool) -> float | None:

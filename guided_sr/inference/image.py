@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Bool, Float
 from numpy.typing import DTypeLike
 
 from guided_sr.resample import Kernel, resize_on_host
@@ -24,6 +24,8 @@ class Image(NamedTuple):
     grid: Grid
     bands: int
     read: Callable[[Window], Pixels]
+    gaps: Bool[np.ndarray, "rows columns"] | None = None
+    """Where a guide was missing before it was filled, at any resolution."""
 
     @classmethod
     def of(cls, values: Pixels, grid: Grid | None = None) -> "Image":

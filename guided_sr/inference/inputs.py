@@ -25,7 +25,12 @@ def as_target(target: ArrayLike) -> Float[np.ndarray, "h w bands"]:
 
 
 def as_guide(guide: ArrayLike) -> Float[np.ndarray, "H W channels"]:
-    """Return a copy in 0..1. A last band of 8 bits that is only ever 0 or 255 is a mask."""
+    """Return a copy in 0..1."""
+    return guide_image(guide).whole()
+
+
+def guide_image(guide: ArrayLike) -> Image:
+    """`as_guide`, with its gaps. A last band of 8 bits that is only ever 0 or 255 is a mask."""
     if isinstance(guide, PIL.Image.Image) and guide.mode in ("P", "PA", "CMYK", "YCbCr", "HSV"):
         guide = guide.convert("RGBA")
     stored = _as_image(guide, "guide")
@@ -42,7 +47,8 @@ def as_guide(guide: ArrayLike) -> Float[np.ndarray, "H W channels"]:
         if clean and stored.dtype.kind in "iuf"
         else _with_nan(stored, np.float32)
     )
-    return normalised(Image.of(values), counts=counts).whole()
+    photo = normalised(Image.of(values), counts=counts)
+    return photo._replace(read=photo.whole().__getitem__)
 
 
 def as_confidence(

@@ -71,7 +71,10 @@ class LabelledRestoration:
         counts = isinstance(guide, xr.DataArray) and guide.dtype.kind in "iu"
         grid, guide_grid, recipe = self._place(settings, counts)
         settings.check_against(grid, own.array.shape[2], recipe.output)
-        steps, self._output = cascade.plan(grid, recipe.output, settings), recipe.output
+        steps, self._output = (
+            cascade.plan(grid, own.array.shape[2], recipe.output, settings),
+            recipe.output,
+        )
         if settings.model not in NETWORKS:  # A worker may not see the weight file.
             recipe = recipe._replace(settings=replace(recipe.settings, model=steps[0].model))
 

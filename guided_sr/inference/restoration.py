@@ -27,6 +27,7 @@ from guided_sr.sensor.estimation import Sensor, estimate_sensor
 from guided_sr.sensor.grid import Grid, Window
 from guided_sr.sensor.observation import Observation
 
+_MIN_GUIDED_SAMPLES, _MIN_GUIDED_SHARE = 256, 0.2  # With less of both, the target is judged alone.
 _EXCERPT_SIDES = (48, 1024)  # The least and the most, in target pixels.
 _EXCERPT_OUTPUT_SIDE = 2816
 
@@ -54,11 +55,13 @@ class Restoration:
         self._one_band = isinstance(target, np.ndarray) and target.ndim == 2
         target = Image.of(np.atleast_3d(target)) if isinstance(target, np.ndarray) else target
         image = target.image if isinstance(target, Measurement) else target
-        guide = Image.of(guide, image.grid) if isinstance(guide, np.ndarray) else guide
+        guide = Image.of(guide) if isinstance(guide, np.ndarray) else guide
+        if guide and not output:  # The two show one view.
+            guide = guide._replace(grid=image.grid.resized(guide.grid.shape))
         self.grid, self.settings = output or plain_output(image, guide, settings), settings
         self.shape, self._ratio = self.grid.shape, self.grid.shape[0] / image.grid.shape[0]
         settings.check_against(image.grid, image.bands, self.grid)
-        self._passes = cascade.plan(image.grid, self.grid, settings)
+        self._passes = cascade.plan(image.grid, image.bands, self.grid, settings)
         self._model, self._bands = self._passes[0].model, image.bands
 
         self._measurement = target if isinstance(target, Measurement) else self._surveyed(target)
@@ -67,7 +70,7 @@ class Restoration:
         if guide and not self._model.network.interpolation:
             filled = self._measurement.filled
             self._guide, self.alignment = register(filled, guide, self.grid, settings, on_map)
-        self.rejected_guide = None if self._guide else guide
+        self.rejected_guide, self._given = None if self._guide else guide, guide
         self.verdict = verdict(self.alignment, self._ratio, bool(self._guide), on_map)
         if guide and self._model.network.interpolation:
             self.verdict = "photo not used by this model"
@@ -113,15 +116,9 @@ class Restoration:
     def sensor(self) -> Sensor:
         """The blur, the aliasing and the noise, as declared or else as estimated."""
 
-        def estimate() -> Sensor:
-            part = self.measured.part(self._excerpt)
-            fine = part.grid.resized(self.grid.window(self.grid.centred_in(part.grid)).shape)
-            return estimate_sensor(
-                part.whole(), self._guide and self._guide.resampled(fine).whole()
-            )
-
-        ignored = self._model.network.interpolation
-        return Sensor.ideal(self._bands) if ignored else self.settings.sensor(self._bands, estimate)
+        if self._model.network.interpolation:
+            return Sensor.ideal(self._bands)
+        return self.settings.sensor(self._bands, self._estimated)
 
     @cached_property
     def scene(self) -> Scene:
@@ -190,6 +187,19 @@ class Restoration:
         part = Restoration(target, guide, settings, self.grid.window(fine))
         part.sensor, part.alignment, part.verdict = self.sensor, self.alignment, self.verdict
         return part
+
+    def _estimated(self) -> Sensor:
+        part, guide, given = self.measured.part(self._excerpt), self._guide, self._given
+        samples, placed = part.whole(), self.settings.field_of_view or self.settings.motion
+        if guide and given and given.gaps is not None and not placed:
+            # Where the guide is only a smooth fill, the target's texture would pass for noise.
+            gaps = Image.of(given.gaps[..., None].astype(np.float32), given.grid)
+            seen = np.where(gaps.resampled(part.grid, "area").whole() < 0.5, samples, np.nan)
+            guided, valid = (np.isfinite(x).any(axis=-1).sum() for x in (seen, samples))
+            enough = guided >= min(_MIN_GUIDED_SAMPLES, _MIN_GUIDED_SHARE * valid)
+            samples, guide = (seen, guide) if enough else (samples, None)
+        fine = part.grid.resized(self.grid.window(self.grid.centred_in(part.grid)).shape)
+        return estimate_sensor(samples, guide and guide.resampled(fine).whole())
 
     @cached_property
     def _excerpt(self) -> Window:

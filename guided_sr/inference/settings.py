@@ -15,7 +15,6 @@ from guided_sr.alignment import Motion
 from guided_sr.errors import InputError
 from guided_sr.imaging import psf
 from guided_sr.inference.passes import ModelLike
-from guided_sr.inference.windows import MAX_TILE
 from guided_sr.io.alignment_file import Rig
 from guided_sr.models.model import Model
 from guided_sr.models.network import Network, check_precision
@@ -71,8 +70,9 @@ class Settings:
     `load_motion` brings the sensor that was saved with it."""
     fill_holes: bool = False
     """Whether missing pixels are restored instead of staying NaN."""
-    tile: int = MAX_TILE
-    """The longest side of a tile in output pixels. It bounds memory and leaves the result alone."""
+    tile: int | None = None
+    """The longest side of a tile in output pixels. It bounds memory and leaves the result alone.
+    By default it is 896, or 1280 for one band above x2."""
     share_tiles: bool = False
     """Whether images of all sizes share a few tile shapes. A call then takes up to four times as
     long, but a new size seldom needs a compilation."""
@@ -217,7 +217,7 @@ _TYPES: dict[str, Any] = {
     "field_of_view": Real | None,
     "model": str | PathLike | Model,
     "motion": Motion | None,
-    "tile": Integral,
+    "tile": Integral | None,
     "unit": Sequence,
     **dict.fromkeys(("degradation", "align", "precision"), str),
     **dict.fromkeys(("fill_holes", "share_tiles"), Integral | np.bool_),

@@ -18,9 +18,6 @@ from guided_sr.models.model import Model, Scene
 from guided_sr.sensor.grid import Grid, Window, overlap, relative
 from guided_sr.sensor.observation import Observation
 
-MAX_TILE = 1280
-"""The longest side of a window in output pixels, unless a model's halo needs more."""
-
 _DEBLURRING_HALO = 22  # Beyond it, a deconvolution's effect is below its rounding error.
 _STRIDE_STEP = 8  # Images of similar sizes then share a window shape.
 _SHARED_SIDES = (72, 200)  # The longest axes that two windows of the smaller shared lengths cover.
@@ -32,8 +29,8 @@ _compiling = threading.Lock()  # Two threads that met a new shape would both com
 class Tiling(NamedTuple):
     """How an image is cut. `Settings` explains the fields."""
 
-    longest: int = MAX_TILE
-    shared: bool = False
+    longest: int
+    shared: bool
 
     def cuts(self, size: int, scale: int, halo: int) -> list[Cut]:
         step = 2 if scale % 4 else 1  # Below x4, this keeps the hybrid model's cells in step.
