@@ -109,7 +109,8 @@ def test_a_unit_is_given_where_the_file_has_none_and_never_against_it(tmp_path):
 
 
 def test_files_on_no_map_are_bands_of_one_view(scene, tmp_path):
-    truth, guide = scene
+    truth, guide = scene[0], scene[1].copy()
+    guide[:30, :40] = np.nan
     arrays = {
         "a": reduced(truth, 4),
         "b": reduced(truth, 2),

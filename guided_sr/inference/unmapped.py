@@ -9,7 +9,7 @@ from guided_sr.errors import InputError
 from guided_sr.inference.band_files import BandFile, grouped, settings_for, stacked_header
 from guided_sr.inference.geometry import same_aspect, whole_scale
 from guided_sr.inference.guides import normalised
-from guided_sr.inference.image import Image, Pixels
+from guided_sr.inference.image import Image
 from guided_sr.inference.parts import Part
 from guided_sr.inference.restoration import Restoration
 from guided_sr.inference.settings import Settings
@@ -47,12 +47,13 @@ def restore(
     return sorted(parts, key=lambda part: part.bands), like, verdict
 
 
-def _as_guide(photos: Sequence[Raster]) -> Pixels:
+def _as_guide(photos: Sequence[Raster]) -> Image:
     shapes = [(photo.values.shape[0], photo.values.shape[1]) for photo in photos]
     _check_one_view(shapes, "guide")
     layers = [resize_on_host(photo.values, max(shapes)) for photo in photos]
     values = np.dstack(layers) if layers[1:] else layers[0]
-    return normalised(Image.of(values), counts=all(photo.counts for photo in photos)).whole()
+    guide = normalised(Image.of(values), counts=all(photo.counts for photo in photos))
+    return guide._replace(read=guide.whole().__getitem__)
 
 
 def _check_one_view(shapes: list[tuple[int, int]], role: str) -> None:
@@ -63,7 +64,7 @@ def _check_one_view(shapes: list[tuple[int, int]], role: str) -> None:
         )
 
 
-def _own_photo(raster: Raster, target: Image, settings: Settings) -> tuple[Pixels | None, Settings]:
+def _own_photo(raster: Raster, target: Image, settings: Settings) -> tuple[Image | None, Settings]:
     """A camera's photo, unless it is blank, and where its metadata puts the target on it."""
     assert raster.embedded
     stored, view, shift = raster.embedded
@@ -71,6 +72,6 @@ def _own_photo(raster: Raster, target: Image, settings: Settings) -> tuple[Pixel
     if settings.align == "none":
         view = shift = None
     view, shift = settings.field_of_view or view or 1.0, settings.shift or shift
-    scale = settings.scale or whole_scale(view * photo.shape[1] / target.grid.shape[1])
-    blank = photo[::4, ::4].std(axis=(0, 1)).max() < _BLANK
+    scale = settings.scale or whole_scale(view * photo.grid.shape[1] / target.grid.shape[1])
+    blank = photo.whole()[::4, ::4].std(axis=(0, 1)).max() < _BLANK
     return None if blank else photo, replace(settings, scale=scale, field_of_view=view, shift=shift)
