@@ -38,6 +38,7 @@ class Twins(NamedTuple):
     scale: int = 4
     """Of the guide over the target that the network takes."""
     colours: int = 1
+    stride: int = 1
 
     def inputs(self, count: int, height: int, width: int) -> list[np.ndarray]:
         """A target, a guide and the truth."""
@@ -67,7 +68,15 @@ def model_twins(model: Model, kind: str, module: Callable, colours: int) -> Twin
     def apply(params: Any, target: jax.Array, guide: jax.Array) -> jax.Array:
         return model.apply(params, Observation(target, guide, Degradation(kind, 4))).values
 
-    return Twins(model.params, apply, partial(module, model.params), (512, 640), colours=colours)
+    return Twins(
+        model.params,
+        apply,
+        partial(module, model.params),
+        (512, 640),
+        4,
+        colours,
+        model.network.stride,
+    )
 
 
 def lamar_twins() -> Twins:
@@ -115,7 +124,9 @@ def training(twins: Twins, compiled: bool) -> Contest:
         return error, {"loss": error}
 
     mesh, optimizer = make_mesh(), optax.adam(1e-4)
-    step = make_step(loss, optimizer, mesh, count_passes(BATCH, 0, mesh))
+    step = make_step(
+        loss, optimizer, mesh, count_passes(BATCH, 0, mesh, (PATCH // twins.stride) ** 2)
+    )
     params = {"generator": jax.device_get(twins.params)}
     state = jax.device_put(
         TrainState(params, optimizer.init(params)), jax.NamedSharding(mesh, jax.P())

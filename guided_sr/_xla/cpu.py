@@ -16,7 +16,9 @@ _SHARED_PIXELS = 10_000  # A smaller image is done before a second thread wakes.
 def forward(
     image: Float[Array, "n h w i"], kernel: Float[Array, "r c i o"]
 ) -> Float[Array, "n h w o"]:
-    rows, _, inputs, outputs = kernel.shape
+    rows, columns, inputs, outputs = kernel.shape
+    if rows == columns == 1:
+        return image @ kernel[0, 0]
     if outputs <= _THIN_CHANNELS < inputs:
         return thin.forward(image, kernel)
     if _suits_winograd(image, rows, outputs):

@@ -54,7 +54,8 @@ def kernel_gradient(
     image: Float[Array, "n h w i"], cotangent: Float[Array, "n h w o"], window: tuple[int, int]
 ) -> Float[Array, "r c i o"]:
     """Correlate an image of few channels with a cotangent of many."""
-    planes = jnp.moveaxis(image, -1, 0)
+    # As a matrix, the image is transposed five times as fast.
+    planes = barrier(barrier(image.reshape(-1, image.shape[-1])).T).reshape(-1, *image.shape[:3])
     for axis in (-1, -2):
         # Fused with one another, the two stacks become a scalar loop that is 50 times slower.
         planes = barrier(planes)

@@ -1,8 +1,10 @@
-"""Process-wide JAX settings, which a command may make and a library must not."""
+"""Process-wide settings, which a command may make and a library must not."""
 
 import argparse
+import ctypes
 import math
 import os
+import platform
 import re
 import warnings
 from typing import Any
@@ -11,6 +13,7 @@ from guided_sr._support import cache, slurm
 from guided_sr.errors import InputError
 
 _BY_HAND = "Give all of --coordinator HOST:PORT, --processes N and --process-id, from 0 to N - 1."
+_MALLOPT = {"M_TRIM_THRESHOLD": (-1, 2**31 - 1), "M_MMAP_MAX": (-4, 0), "M_ARENA_MAX": (-8, 1)}
 _DAMAGED = "Error reading persistent compilation cache entry for '(.*?)'"
 
 
@@ -42,6 +45,13 @@ def _repair_on_warning() -> None:
 
     warnings.filterwarnings("always", _DAMAGED)
     warnings.showwarning = repair
+
+
+def reuse_memory() -> None:
+    """Have glibc keep freed blocks. It would map XLA's scratch space afresh for every window."""
+    if platform.libc_ver()[0] == "glibc":
+        for parameter, value in _MALLOPT.values():
+            ctypes.CDLL(None).mallopt(parameter, value)
 
 
 def split_cpu(batch_size: int) -> None:

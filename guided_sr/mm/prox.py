@@ -26,7 +26,8 @@ def prox_coupled(u: Array, v: Array, mu: Array, nu: Array, kappa: ArrayLike) -> 
     met = soft_threshold(u + share * (v - u), 2 * share * nu)
 
     def pulled(x: Array, step: Array) -> Array:
-        return _clip(met, *(soft_threshold(x + pull * step, step) for pull in (-kappa, kappa)))
+        pull = kappa * step
+        return _clip(met, soft_threshold(x - pull, step), soft_threshold(x + pull, step))
 
     return pulled(u, mu), pulled(v, nu)
 

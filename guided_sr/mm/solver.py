@@ -154,7 +154,7 @@ class Problem:
         (a, b), part, w = iterate.codes, self.modalities.guide, self.sparsity
 
         def total(term: Callable[..., Array], *pairs: Pair) -> Array:
-            return sum(jnp.sum(x, part.axes(x)) for x in map(term, *pairs))
+            return jnp.add(*(jnp.sum(x, part.axes(x)) for x in map(term, *pairs)))
 
         p, q = self._each(Modality.adjoint, iterate.multipliers)
         excess = jnp.maximum(jnp.maximum(abs(p), abs(q)) / (1 + self.kappa), abs(p + q) / 2)
@@ -243,4 +243,5 @@ def _solve(
 
     relaxations = jnp.full(iterations, 1 if alternating else _RELAXATION, problem.sparsity.dtype)
     last, residuals = checkpointed_scan(iterate, problem.start(start), relaxations.at[-1].set(1))
-    return Solution(*last.codes, last.multipliers, residuals, *problem.objective_and_gap(last))
+    (a, b), (objective, gap) = last.codes, problem.objective_and_gap(last)
+    return Solution(a, b, last.multipliers, residuals, objective, gap)

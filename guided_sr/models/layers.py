@@ -25,7 +25,7 @@ class Conv(nn.Module):
         kernel, bias = kernel.astype(image.dtype), bias.astype(image.dtype)
         if self.stride > 1:
             return strided_conv(image, kernel, self.stride) + bias
-        return (image @ kernel[0, 0] if self.size == 1 else conv(image, kernel)) + bias
+        return conv(image, kernel) + bias
 
 
 class InstanceNorm(nn.Module):

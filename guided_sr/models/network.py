@@ -40,6 +40,8 @@ class Network(nn.Module):
     learned: ClassVar[bool] = True
     any_ratio: ClassVar[bool] = False
     """Whether `upscale` may reach other ratios than `scale`, by resampling and further passes."""
+    stride: ClassVar[int] = 1
+    """How many output pixels lie between two pixels of its feature maps."""
     interpolation: ClassVar[Kernel | None] = None
     """If the model is no more than this kernel, `upscale` applies that at any ratio."""
     plain_params: ClassVar[bool] = True

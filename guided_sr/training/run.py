@@ -44,7 +44,8 @@ class Run:
         self.config = config
         self.network = registry.build(config.model.to_dict())
         self.mesh = make_mesh()
-        passes = count_passes(config.batch_size, config.micro_batch_size, self.mesh)
+        features = max(config.data.patch_size // self.network.stride, 1) ** 2
+        passes = count_passes(config.batch_size, config.micro_batch_size, self.mesh, features)
         kinds = config.data.degradation.split(",")
         degradations = [Degradation(kind.strip(), self.network.scale) for kind in kinds]
         self.loss = partial(

@@ -19,6 +19,8 @@ from guided_sr.training.losses import Metrics
 
 BATCH_AXIS = "batch"
 
+_CPU_PASS = 1200
+
 
 class TrainState(NamedTuple):
     """All that a checkpoint needs besides its step."""
@@ -37,16 +39,18 @@ def make_mesh() -> Mesh:
     return Mesh(np.array(jax.devices()), (BATCH_AXIS,), axis_types=(AxisType.Auto,))
 
 
-def count_passes(batch_size: int, micro_batch_size: int, mesh: Mesh) -> int:
-    """Return in how many passes each device gets through its share of a batch."""
+def count_passes(batch_size: int, micro_batch_size: int, mesh: Mesh, features: int) -> int:
+    """In how many passes a device gets through its patches, whose maps have `features` pixels."""
     share, left_over = divmod(batch_size, mesh.size)
     if left_over:
         raise ConfigError(
             f"batch_size is {batch_size}, which does not divide over {mesh.size} devices. "
             f"Use a multiple, such as {(share + 1) * mesh.size}."
         )
-    # A CPU is fastest when one patch's activations stay in its cache.
-    per_pass = micro_batch_size or (1 if jax.default_backend() == "cpu" else share)
+    per_pass = micro_batch_size or share
+    if not micro_batch_size and jax.default_backend() == "cpu":
+        # Enough to outweigh the work on the kernels, and few enough to stay in the cache.
+        per_pass = max(n for n in range(1, 1 + max(_CPU_PASS // features, 1)) if not share % n)
     if share % per_pass:
         raise ConfigError(
             f"micro_batch_size is {per_pass}, which does not divide each device's {share} patches."

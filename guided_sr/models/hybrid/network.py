@@ -39,6 +39,7 @@ class Hybrid(Network):
     """Further blocks on the target's own grid, at scales where that is coarser than the cells."""
 
     any_ratio: ClassVar[bool] = True
+    stride: ClassVar[int] = unshuffle.SIDE
 
     def study(self, guide: Array, degradation: Degradation) -> inputs.GuideFeatures:
         return inputs.of_guide(guide, degradation)
@@ -196,5 +197,6 @@ class Context(nn.Module):
 
 
 def _limited(features: Features) -> Features:
-    power = jnp.vecdot(features, features)[..., None] / features.shape[-1]
-    return features * barrier(jax.lax.rsqrt(1 + power))
+    power = jnp.vecdot(features, features) / features.shape[-1]
+    # The gradient of a product is then a `vecdot` too, where that of `*` is a slow reduction.
+    return jnp.einsum("...c,...->...c", features, barrier(jax.lax.rsqrt(1 + power)))
