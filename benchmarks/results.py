@@ -10,6 +10,7 @@ from functools import cache
 from pathlib import Path
 
 import alignment_trials
+import classical
 import pages
 import sensor_trials
 from pages import Rows
@@ -90,6 +91,16 @@ class Tables:
         for model in ("bicubic", "regression", "hybrid"):
             mean = self._run(model, "landsat/madrid", 2).mean
             yield [model, f"{mean['psnr']:.2f}", f"{mean['sam']:.3f}", f"{mean['ergas']:.3f}"]
+
+    def classical(self) -> Rows:
+        datasets = {name: self._dataset(name) for name in classical.SCALES}
+        return classical.reduced_resolution(datasets)
+
+    def full_resolution(self) -> Rows:
+        return classical.full_resolution(self._root)
+
+    def thermal_sharpening(self) -> Rows:
+        return classical.thermal_sharpening(self._dataset("modis/test"))
 
     def mm_band_22(self) -> Rows:
         yield [

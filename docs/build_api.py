@@ -20,13 +20,15 @@ PUBLIC = {
     "guided_sr.inference.settings": "Settings",
     "guided_sr.inference.restoration": "Restoration",
     "guided_sr.inference.upscaled": "Upscaled",
+    "guided_sr.picture.style": "Style",
     "guided_sr.sensor.estimation": "Sensor",
     "guided_sr.models.model": "Model",
     "guided_sr.models.network": "Network",
     "guided_sr.mm": "solve Solution Problem Iterate prox_coupled prox_l1_l1 synthesise analyse "
     "init_params initial_state step unfold Params Stage Coder Factored State Unfolded",
     "guided_sr.pyramid": "decompose reconstruct reduce expand",
-    "guided_sr.metrics": "psnr ssim rmse mae sam ergas hot_spot_error",
+    "guided_sr.metrics": "psnr ssim rmse mae sam ergas q_index q2n d_lambda d_s hqnr "
+    "hot_spot_error",
     "guided_sr.alignment": "align warp Alignment Motion",
     "guided_sr.data.dataset": "Dataset",
     "guided_sr.data.augmentation": "Augmentation",

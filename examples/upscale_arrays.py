@@ -1,4 +1,4 @@
-"""Upscale a procedural spectral band x8, and draw the README's picture as `example.jpg`."""
+"""Upscale a procedural spectral band x8, and draw it beside bicubic as `example.jpg`."""
 
 import numpy as np
 from matplotlib.figure import Figure

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import deliveries
 import pytest
 from PIL import Image
 
@@ -48,6 +49,7 @@ def desk(data, pairs_folder, tmp_path, monkeypatch):
     shutil.copy("thermal/scene0.png", "depth.png")
     Image.open("photos/scene0.png").save("rgb.jpg")
     shutil.copytree(ROOT / "tests/stored/format_1", "runs/mine")
+    deliveries.for_the_manual(data, tmp_path)
 
 
 @pytest.mark.parametrize(
