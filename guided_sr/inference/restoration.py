@@ -207,7 +207,7 @@ class Restoration:
 
     @cached_property
     def _bounds(self) -> Float[np.ndarray, "2 bands"]:
-        return self.settings.band_bounds(self._model.network, self._measurement.survey.low)
+        return self.settings.band_bounds(self._model.network, self._measurement.survey)
 
     @cached_property
     def _declared(self) -> Observation:

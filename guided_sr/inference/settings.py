@@ -15,6 +15,7 @@ from guided_sr.alignment import Motion
 from guided_sr.errors import InputError
 from guided_sr.imaging import psf
 from guided_sr.inference.passes import ModelLike
+from guided_sr.inference.survey import Survey
 from guided_sr.io.alignment_file import Rig
 from guided_sr.models.model import Model
 from guided_sr.models.network import Network, check_precision
@@ -191,13 +192,14 @@ class Settings:
         displacement = np.float32(1) if self.degradation == "tof" else None
         return replace(sensor.at(scale, self.kind), displacement=displacement)
 
-    def band_bounds(self, network: Network, lowest: np.ndarray) -> np.ndarray:
-        """The least and the most for each band, given each one's `lowest` sample."""
-        bounds = np.repeat([[-np.inf], [np.inf]], len(lowest), axis=1)
+    def band_bounds(self, network: Network, survey: Survey) -> np.ndarray:
+        """The least and the most for each band of a surveyed target."""
+        bounds = np.repeat([[-np.inf], [np.inf]], len(survey.low), axis=1)
         # A named kind promises every sample, which a bound can keep only if samples do not overlap.
         separate = network.models_sensor and self.degradation == "area" and self.blur is None
         if self.bounds is None and network.consistent and (self.estimates or separate):
-            bounds[0, (lowest >= 0) & ~np.vectorize(crosses_zero)(self.unit)] = 0
+            bounds[0, (survey.low >= 0) & ~np.vectorize(crosses_zero)(self.unit)] = 0
+            bounds[1] = np.where(survey.saturated(), survey.high, np.inf)
         for row, bound in zip(bounds, () if self.bounds is None else self.bounds, strict=False):
             row[:] = row if bound is None else bound
         return bounds

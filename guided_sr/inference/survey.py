@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Bool, Float
 
 from guided_sr.imaging import inpainting
 from guided_sr.inference.image import Image, Pixels, gather
@@ -14,6 +14,7 @@ from guided_sr.sensor.grid import Grid, Window, relative
 HELD_VALUES = 2**23
 """The most that a survey reads or keeps at one time."""
 
+_SATURATED_SAMPLES = 3
 _FILL_REACH = 3  # In the overview's pixels.
 
 Moments = Float[np.ndarray, "3 bands"]
@@ -82,6 +83,10 @@ class Survey:
     def empty(self, window: Window) -> bool:
         """Whether a window is known to hold no valid pixel."""
         return self.holes and bool(np.isnan(self._means[self._cells(window, 0)]).all())
+
+    def saturated(self) -> Bool[np.ndarray, " bands"]:
+        """Whether each band is clipped at its highest value, as several samples equal it."""
+        return np.count_nonzero(self.sample == self.high, (0, 1)) >= _SATURATED_SAMPLES
 
     def fullest_window(self, side: int) -> Window:
         """A square of that side, or all that there is, with as few holes as can be."""
