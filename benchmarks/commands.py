@@ -2,18 +2,25 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
+from functools import cache
+from itertools import cycle
 from pathlib import Path
 
+import jax
 import numpy as np
 import rasterio
 from library_calls import scene
 from pages import Rows
 from PIL import Image
+from timing import race
 
+from guided_sr import Degradation, Observation, load_model
 from guided_sr.training.config import load_config
 from guided_sr.training.run import Run
 
@@ -60,38 +67,60 @@ def write_maps(folder: Path, side: int) -> list[Path]:
     return paths
 
 
-def table(rounds: int, data: Path | None) -> Rows:
-    yield ["command", "s, empty cache", "s, after that", "MiB"]
+@cache
+def network_rate(scale: int) -> float:
+    """Output pixels a second of the bare default network, at 640x512."""
+    model, sensor = load_model("hybrid", scale), Degradation("area", scale)
+    truth, _, photo = scene(512, 640)
+    inputs = jax.device_put(Observation(sensor.on_host(truth), photo / np.float32(255), sensor))
+    apply = jax.jit(lambda *x: model.apply(*x).values)
+    return truth.size / np.median(race([lambda: apply(model.params, inputs)], 7))
+
+
+def table(rounds: int, data: Path | None, files: int) -> Rows:
+    yield ["command", "s, empty cache", "s, after that", "over the bare network", "MiB"]
+    importing = race([lambda: subprocess.run([sys.executable, "-c", "import jax"])], 3)
+    yield ['python -c "import jax"', "", f"{np.median(importing):.2f}", "", ""]
     with tempfile.TemporaryDirectory() as name:
         root = Path(name)
+        for index, (label, arguments, scale, pixels) in enumerate(_jobs(root, data, files)):
+            (cold, _), *warm = (run(root / str(index), *arguments) for _ in range(1 + rounds))
+            seconds, memory = np.median(warm, axis=0)
+            ratio = f"{seconds * network_rate(scale) / pixels:.1f}" if pixels else ""
+            yield [label, f"{cold:.2f}", f"{seconds:.2f}", ratio, f"{memory:.0f}"]
+
+
+def _jobs(root: Path, data: Path | None, files: int) -> Iterator[tuple[str, tuple, int, int]]:
+    """Each command's label and arguments, its model's scale, and how many pixels it makes."""
+    to_file, to_folder = (("-o", root / name, "--overwrite") for name in ("out.tif", "out"))
+    yield "--help", ("--help",), 0, 0
+    for height, width in ((948, 1264), (3000, 4000)):
+        arguments = "upscale", *write_pair(root, str(width), height, width), *to_file
+        yield f"upscale, to {width}x{height}", arguments, 4, height * width
+    if files >= 24:
         for index in range(24):
             write_pair(root / "mixed", str(index), 100 + 12 * index, 160 + 20 * index)
-        to_file = "-o", root / "out.tif", "--overwrite"
-        folders = root / "mixed/target", root / "mixed/guide", "-o", root / "out", "--overwrite"
-        jobs: dict[str, tuple] = {
-            "--help": ("--help",),
-            "upscale, to 1264x948": ("upscale", *write_pair(root, "a", 948, 1264), *to_file),
-            "upscale, to 4000x3000": ("upscale", *write_pair(root, "b", 3000, 4000), *to_file),
-            "upscale, 24 files of 24 sizes up to 620x376": ("upscale", *folders),
-            "eval, eight procedural scenes": ("eval", "--model=hybrid", "--dataset=procedural"),
-        }
-        if data:
-            flir = "upscale", data / "camera/flir/FLIR0807.jpg", *to_file
-            jobs["upscale, a 640x480 FLIR file to 1280x960"] = flir
-        for index, (label, arguments) in enumerate(jobs.items()):
-            (cold, _), *warm = (
-                run(root / str(index), *arguments) for _ in range(1 + min(rounds, 3))
-            )
-            seconds, memory = np.median(warm, axis=0)
-            yield [label, f"{cold:.2f}", f"{seconds:.2f}", f"{memory:.0f}"]
+        arguments = "upscale", root / "mixed/target", root / "mixed/guide", *to_folder
+        yield "upscale, 24 files of 24 sizes up to 620x376", arguments, 0, 0
+    yield "eval, eight procedural scenes", ("eval", "--model=hybrid", "--dataset=procedural"), 0, 0
+    if data:
+        arguments = "upscale", data / "camera/flir/FLIR0807.jpg", *to_file
+        yield "upscale, a 640x480 FLIR file to 1280x960", arguments, 2, 1280 * 960
+        yield "the same, with --picture", (*arguments, "--picture", root / "look.png"), 0, 0
+        (folder := root / "flir").mkdir()
+        for index, path in zip(range(files), cycle(sorted(data.glob("camera/flir/FLIR*.jpg")))):
+            shutil.copy(path, folder / f"{index}.jpg")
+        arguments = "upscale", folder, *to_folder
+        yield f"upscale, a folder of {files} such files", arguments, 2, files * 1280 * 960
 
 
 def large_map() -> Rows:
-    yield ["command", "s, empty cache", "MiB"]
+    yield ["command", "s, empty cache", "over the bare network", "MiB"]
     with tempfile.TemporaryDirectory() as name:
         root = Path(name)
         seconds, memory = run(root, "upscale", *write_maps(root, 16000), "-o", root / "out.tif")
-        yield ["upscale, a GeoTIFF to 16000x16000", f"{seconds:.0f}", str(memory)]
+        ratio = seconds * network_rate(4) / 16000**2
+        yield ["upscale, a GeoTIFF to 16000x16000", f"{seconds:.0f}", f"{ratio:.1f}", str(memory)]
 
 
 def training(data: Path | None) -> Rows:

@@ -15,10 +15,14 @@ from timing import Work, peak_mebibytes, race, spread
 import guided_sr
 from guided_sr import Degradation, alignment, metrics, mm, pyramid
 from guided_sr.data import scenes
+from guided_sr.data.dataset import Dataset
+from guided_sr.evaluation.benchmark import evaluate
 from guided_sr.io import Raster, read_image
+from guided_sr.io.reading import read_target
 from guided_sr.io.writing import write_image
+from guided_sr.models.registry import NETWORKS
 
-SMALL, LARGE = (244, 332), (2004, 3004)
+SMALL, LARGE = (512, 640), (2004, 3004)
 
 Works = Iterator[tuple[str, Work]]
 
@@ -35,6 +39,10 @@ def scene(height: int, width: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 def on_arrays(height: int, width: int) -> Works:
     truth, target, photo = scene(height, width)
     yield "upscale", partial(guided_sr.upscale, target, photo)
+    yield (
+        "its registration and estimate of the sensor",
+        lambda: guided_sr.restore(target, photo).blur,
+    )
     yield "alignment.align", partial(alignment.align, target, photo / np.float32(255))
     image, other = jax.device_put((truth, truth[::-1]))
     calls: dict[str, Callable] = {
@@ -63,6 +71,7 @@ def on_files(folder: Path, height: int, width: int) -> Works:
     (folder / "values.hdr").write_text(header)
     for path in sorted(set(folder.iterdir()) - {folder / "values.img"}):
         yield f"reading {path.suffix}", partial(read_image, path)
+    yield "numpy.loadtxt of that .csv", partial(np.loadtxt, folder / "values.csv", delimiter=",")
 
 
 def others(data: Path | None) -> Works:
@@ -83,7 +92,10 @@ def others(data: Path | None) -> Works:
         upscale = partial(guided_sr.upscale, target.repeat(bands, -1), photo, align="none")
         yield f"upscale with no alignment, 512x512, {bands} band(s)", upscale
     if data:
-        yield "reading a FLIR file, 640x480", partial(read_image, data / "camera/flir/FLIR0807.jpg")
+        yield (
+            "reading a FLIR file's temperatures and photo, 640x480",
+            partial(read_target, data / "camera/flir/FLIR0807.jpg"),
+        )
 
 
 def table(rounds: int, data: Path | None) -> Rows:
@@ -100,3 +112,18 @@ def table(rounds: int, data: Path | None) -> Rows:
         yield [name, timed(small), timed(large), peak_mebibytes(large)]
     for name, work in others(data):
         yield [name, timed(work), "", peak_mebibytes(work)]
+
+
+def quality(rounds: int, data: Path | None) -> Rows:
+    """Every shipped model and baseline: the time of a call, beside what it scores."""
+    names = {"cave": "cave", "ulb17/test": "pairs"} if data else {}
+    yield ["model", "ms", *(f"{name}, dB" for name in names)]
+    _, target, photo = scene(*SMALL)
+    for model in NETWORKS:
+        call = partial(
+            guided_sr.upscale, target, photo, model=model, degradation="area", align="none"
+        )
+        scores = (
+            evaluate([model], Dataset(kind, data / name), 4)[0] for name, kind in names.items()
+        )
+        yield [model, spread(race([call], rounds)[0]), *(f"{x.mean['psnr']:.2f}" for x in scores)]

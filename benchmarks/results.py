@@ -81,7 +81,11 @@ class Tables:
         sets = itertools.product(("cave", "nir/test", "lu/test", *THERMAL), (4, 8))
         for name, scale in (*sets, ("lu/test", 16), ("pbvs/test", 8)):
             models = ["bicubic", "guided_filter", "regression"]
-            models += ["mm" * (name == "cave"), "lamar" * (name in THERMAL), "hybrid"]
+            models += [
+                "mm" * (name == "cave"),
+                "lamar" * (name in (*THERMAL, "pbvs/test")),
+                "hybrid",
+            ]
             cells = [self._cell(model, name, scale) if model else "" for model in models]
             aligned = self._cell("hybrid", name, scale, align="auto")
             yield [name + " (RMSE)" * (name == "lu/test"), f"x{scale}", *cells, aligned]
@@ -108,8 +112,8 @@ class Tables:
             "bicubic, paper",
             "bicubic, ours",
             "paper",
-            "ours, two stages",
-            "shipped mm",
+            "mm_paper",
+            "mm",
         ]
         results = [self._run(model, "cave_cubes", 4) for model in ("bicubic", "mm_paper", "mm")]
         for scene, (bicubic, network) in PUBLISHED.items():
@@ -120,25 +124,25 @@ class Tables:
     def mm_band_25(self) -> Rows:
         yield ["model, with a grey guide", "x4", "x8"]
         yield ["bicubic", *(self._cell("bicubic", "cave", scale) for scale in (4, 8))]
-        yield ["mm, two stages", self._cell("mm_paper", "cave", 4), ""]
-        yield ["mm, shipped", *(self._cell("mm", "cave", scale) for scale in (4, 8))]
-        for model in ("regression", "hybrid"):
+        for model in ("mm_paper", "mm", "regression", "hybrid"):
             yield [model, *(self._cell(model, "cave", scale, GREY) for scale in (4, 8))]
 
     def lamar(self) -> Rows:
-        yield ["set", "form", "bicubic", "model", "gain", "guide shifted 4 px", "no guide"]
-        for name in THERMAL[:2]:
-            for form, model in (("the paper's", "lamar_paper"), ("shipped", "lamar")):
-                scores = [self._cell(each, name, 4) for each in ("bicubic", model)]
-                gain = _gap(self._run("bicubic", name, 4), self._run(model, name, 4))
-                stresses = Stress("misalignment", 4), NO_GUIDE
-                yield [
-                    name,
-                    form,
-                    *scores,
-                    gain,
-                    *(self._cell(model, name, 4, s) for s in stresses),
-                ]
+        yield ["set", "scale", "model", "bicubic", "its score", "gain", "no guide", "photo adds"]
+        sets = ("ulb17/test", 4), ("t650/test", 4), ("ulb17/test", 8), ("pbvs/test", 8)
+        for (name, scale), model in itertools.product(sets, ("lamar_paper", "lamar")):
+            bicubic, own = (self._run(each, name, scale) for each in ("bicubic", model))
+            alone = self._run(model, name, scale, NO_GUIDE)
+            before, after, unguided = (f"{x.mean['psnr']:.2f}" for x in (bicubic, own, alone))
+            gain, added = _gap(bicubic, own), _gap(alone, own)
+            yield [name, f"x{scale}", model, before, after, gain, unguided, added]
+
+    def misalignment(self) -> Rows:
+        shifts = 1, 2, 4, 8
+        yield ["model", "as it is", *(f"shifted {shift} px" for shift in shifts)]
+        for model in ("bicubic", "lamar_paper", "lamar", "hybrid"):
+            stresses = None, *(Stress("misalignment", shift) for shift in shifts)
+            yield [model, *(self._cell(model, "pbvs/test", 8, stress) for stress in stresses)]
 
     def guide(self) -> Rows:
         photos = ("own photo adds", "wrong photo adds", "wrong photo, unchecked")

@@ -2,7 +2,7 @@
 
     python train.py --config configs/mm_x8.py --config.data.root=DATA
 
-It takes about 5 minutes on one CPU core. Scores: docs/results.md.
+It takes about 13 minutes on one CPU core. Scores: docs/results.md.
 """
 
 from ml_collections import ConfigDict
@@ -16,6 +16,6 @@ def get_config() -> ConfigDict:
     config.init_from = "runs/mm_x4"
     config.data.patch_size = 96
     config.batch_size = 4
-    config.steps = 2000
+    config.steps = 2600
     config.optimizer.learning_rate = 2e-3
     return config

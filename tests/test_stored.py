@@ -19,7 +19,7 @@ STORED = Path(__file__).parent / "stored"
 
 
 @pytest.mark.parametrize(
-    "model", ["format_1", "hybrid_1", "hybrid_2", "hybrid_3", "hybrid", "mm", "lamar"]
+    "model", ["format_1", "hybrid_1", "hybrid_2", "hybrid_3", "mm_1", "hybrid", "mm", "lamar"]
 )
 def test_weights_give_the_output_that_they_gave(model):
     stored = np.load(STORED / "outputs.npz")

@@ -192,23 +192,16 @@ def _restore_band(
 
 def _consistent(values: Array, band: _Band, degradation: Degradation, weights: Any) -> Array:
     """Take the data step, and then take out the overshoot that it or the network has left."""
-    if degradation.displacement is not None:
-        weights *= 1 - jnp.reshape(degradation.displacement, (-1, 1, 1, 1))
+    blur, aliasing, displacement = degradation.shaped()
+    weights *= 1 - displacement
     values = consistency.data_step(values, band.target, degradation, band.noise, weights)
     # Where samples overlap, some overshoot at a step belongs to the measurement itself.
     if degradation.kind != "area" or degradation.kernel is not None:
         return values
-    blur, aliasing = (
-        None if part is None else jnp.reshape(part, (-1, 1, 1, 1))
-        for part in (degradation.blur, degradation.aliasing)
-    )
-    if not degradation.spreads:
-        limits = overshoot.envelope(degradation(values))
-        return overshoot.limit(values, *(jnp.clip(limit, *band.bounds) for limit in limits))
-    limits = overshoot.envelope(band.target, blur)
+    samples = band.target if degradation.spreads else degradation(values)
+    limits = overshoot.envelope(samples, None if degradation.blur is None else blur)
     limited = overshoot.limit(values, *(jnp.clip(limit, *band.bounds) for limit in limits))
-    spread = sum(part for part in (blur, aliasing) if part is not None)
-    return jnp.where((band.noise == 0) & (spread > 0), values, limited)
+    return jnp.where((band.noise == 0) & (blur + aliasing > 0), values, limited)
 
 
 def _check(network: Network, observation: Observation) -> None:

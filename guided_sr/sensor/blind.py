@@ -63,12 +63,17 @@ def predict(params: dict[str, Any], patches: Float[Any, "*batch patches 64"]) ->
 
     contrast = xp.sqrt((patches**2).mean(axis=-1, keepdims=True)) + MIN_NOISE / 3
     shapes = patches / contrast
-    spectra = xp.log(xp.abs(shapes @ np.kron(dct_matrix(SIDE), dct_matrix(SIDE)).T) + 3e-3) / 2 + 1
+    cosines = shapes @ np.kron(dct_matrix(SIDE), dct_matrix(SIDE)).T
+    spectra = xp.log(xp.abs(cosines) + 3e-3) / 2 + 1
+    # In the whole image's power spectrum, noise is a floor, even if it lies along the edges alone.
+    power = ((contrast * cosines)[..., : PATCHES // 2, :] ** 2).mean(axis=-2, keepdims=True)
+    power = xp.log(power[..., 1:] + MIN_NOISE**2 / 10)
     hidden = xp.concatenate([shapes, spectra, xp.log(contrast) + 4], axis=-1)
     for name in ("first", "second"):
         hidden = xp.maximum(dense(name, hidden), 0)
     # Each patch is judged again in the light of the whole image, whose noise it shares.
     context = dense("context", hidden.mean(axis=-2, keepdims=True))
+    context += dense("spectrum", (power - power.mean(axis=-1, keepdims=True)) / 2)
     hidden = xp.maximum(dense("third", hidden) + context, 0)
     votes = dense("votes", hidden)
     pooled = [(attention(votes[..., i : i + 1]) * hidden).sum(axis=-2) for i in range(2)]
@@ -82,7 +87,7 @@ def layer_sizes(width: int = 64) -> dict[str, tuple[int, int]]:
     """The inputs and outputs of each layer of `predict`."""
     square = dict.fromkeys(("second", "context", "third"), (width, width))
     ends = {"votes": (width, 4), "summary": (2 * width, width), "outputs": (width, len(LEVELS) + 1)}
-    return {"first": (2 * SIDE**2 + 1, width)} | square | ends
+    return {"first": (2 * SIDE**2 + 1, width), "spectrum": (SIDE**2 - 1, width)} | square | ends
 
 
 @cache

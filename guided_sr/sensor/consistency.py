@@ -51,7 +51,7 @@ def data_step(
 
 def ridge(degradation: Degradation, noise: Any) -> Any:
     """From 0 to 1. Where there is noise, a wide PSF is not known exactly either."""
-    level = 4 * noise + 2 * _parameter(degradation.blur) ** 4 * (noise > 0)
+    level = 4 * noise + 2 * degradation.shaped()[0] ** 4 * (noise > 0)
     return level / (1 + level) + _MIN_RIDGE
 
 
@@ -62,15 +62,15 @@ def deconvolve(target: Target, degradation: Degradation, share: Any) -> Target:
     """
     if not degradation.spreads:
         return target
-    axes = degradation.axes(target.shape[-3:-1])
+    axes, (width, aliasing, _) = degradation.axes(target.shape[-3:-1]), degradation.shaped()
 
     def transfer(blur: Any) -> Any:
-        down, across = (_transfer(axis, blur, _parameter(degradation.aliasing)) for axis in axes)
+        down, across = (_transfer(axis, blur, aliasing) for axis in axes)
         return down * across.swapaxes(-3, -2)
 
     if degradation.kernel is not None:
         return _by_iteration(target, degradation, share)
-    gains = (1 - share) * transfer(_parameter(degradation.blur)) + share * transfer(0.0)
+    gains = (1 - share) * transfer(width) + share * transfer(0.0)
     rows, columns = (dct_matrix(axis.samples) for axis in axes)
     return _separable(_separable(target, rows, columns) / gains, rows.T, columns.T)
 
@@ -92,11 +92,6 @@ def _transfer(axis: Axis, blur: Any, aliasing: Any) -> Float[Any, "*batch n 1 1"
     taps = bell((shifts * scale).astype(np.float32)[:, None], blur * scale)
     responses = own.T[..., None] + aliasing * (points - own).T[..., None]
     return (taps * responses).sum(axis=-2, keepdims=True) / taps.sum(axis=-2, keepdims=True)
-
-
-def _parameter(value: Any) -> Any:
-    """One band's parameter, shaped to broadcast against its image."""
-    return 0.0 if value is None else value if np.isscalar(value) else value[..., None, None]
 
 
 def _separable(image: Any, rows: Matrix, columns: Matrix) -> Any:

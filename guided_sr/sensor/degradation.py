@@ -126,6 +126,12 @@ class Degradation:
         """Apply a function to each of `blur`, `aliasing` and `displacement` that is given."""
         return replace(jax.tree.map(function, replace(self, kernel=None)), kernel=self.kernel)
 
+    def shaped(self) -> tuple[Any, Any, Any]:
+        """One band's blur, aliasing and displacement, shaped for its images. None is 0."""
+        parts = (0.0 if x is None else x for x in (self.blur, self.aliasing, self.displacement))
+        blur, aliasing, displacement = (x[..., None, None] if np.ndim(x) else x for x in parts)
+        return blur, aliasing, displacement
+
     def band(self, index: int, bands: int) -> "Degradation":
         """The sensor of one band."""
         return self.map(lambda value: float(np.broadcast_to(value, bands)[index]))

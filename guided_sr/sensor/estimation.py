@@ -76,7 +76,9 @@ def estimate_sensor(
             weight = np.interp(curve.min(), _LOG_SHARES, _GUIDE_WEIGHTS)
             unseen = weight / max(_GUIDE_WEIGHTS) * _GUIDE_BLUR * len(target) / len(guide)
             log_posterior -= weight * curve
-            noise = min(noise, fits.noise[index].min())
+            # The quietest blocks say nothing of noise along edges, unless the guide explains those.
+            ceiling = min(noise, fits.noise[index].min())
+            noise = float(np.interp(curve.min(), _LOG_SHARES, (ceiling, noise)))
         sensor.blur[index], sensor.aliasing[index] = _optics(log_posterior, unseen)
         sensor.noise[index] = max(noise, _LEAST_NOISE * blind.value_range(band))
     # Slight differences between bands come from the scene, whose softness differs too.

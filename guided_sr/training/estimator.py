@@ -2,7 +2,7 @@
 
     python -m guided_sr.training.estimator DATA OUTPUT.safetensors
 
-It takes about 5 minutes on one CPU core.
+It takes about 8 minutes on one CPU core.
 """
 
 import argparse
@@ -64,8 +64,13 @@ def example(pair: Pair, rng: np.random.Generator, *, ragged: bool) -> Example | 
     optics = sensors.draw_optics(scale, rng, max_blur=1.7)
     level = np.ptp(truth) * 0.08 * 0.01 ** rng.random() * (rng.random() < 0.8)
     target, noise = sensors.measure(truth, optics, level, rng)
-    if optics.blur > 0.3 and rng.random() < 0.25:
-        target, noise = _filtered_in_camera(optics.on_host(truth), rng)
+    if optics.blur > 0.3 and rng.random() < 0.35:
+        clean = optics.on_host(truth)
+        if rng.random() < 0.3:  # Heat spreads, so some scenes have no edge at all.
+            softness = rng.uniform(1.5, 6)
+            clean = ndimage.gaussian_filter(clean, (softness, softness, 0))
+            optics = Degradation("area", scale, blind.LEVELS[-1], 0.0)
+        target, noise = (_jittered if rng.random() < 0.3 else _filtered_in_camera)(clean, rng)
     if ragged:  # Deblurring would only sharpen edges that are in the wrong place.
         depth = sensors.time_of_flight(truth, scale, rng)
         target = ndimage.gaussian_filter(depth.target, (*rng.uniform(0, 0.9, 1).repeat(2), 0))
@@ -94,7 +99,27 @@ def _filtered_in_camera(clean: np.ndarray, rng: np.random.Generator) -> tuple[np
     survives = slope / (slope + np.quantile(slope, rng.uniform(0.5, 0.95)) + 1e-9)
     noise = grain * (survives + 0.5 ** rng.uniform(0, 4))
     level = np.ptp(clean) * 0.02 * 0.03 ** rng.random()
-    return clean + (level * noise / noise.std())[..., None], level
+    return _with_noise(clean, level * noise / noise.std())
+
+
+def _jittered(clean: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, float]:
+    """A camera that enlarges its frames, or merges several, takes samples a little out of place."""
+    size = clean.shape[:2]
+    shifts = rng.normal(size=(2, *size))
+    if rng.random() < 0.6:  # By the row, the column, or both.
+        signs = (-1) ** np.indices(size)
+        shifts = 0.3 * shifts + np.tensordot(
+            rng.normal(size=(2, 3)) * 0.7, [*signs, signs.prod(0)], 1
+        )
+    moved = rng.uniform(0.04, 0.25) * (shifts * np.gradient(clean[..., 0])).sum(axis=0)
+    grain = np.ptp(clean) * 0.005 * 0.03 ** rng.random() * rng.normal(size=size)
+    return _with_noise(clean, moved + grain)
+
+
+def _with_noise(clean: np.ndarray, noise: np.ndarray) -> tuple[np.ndarray, float]:
+    """Uneven noise is given at its level along the edges, where deblurring would amplify it."""
+    slope = ndimage.gaussian_gradient_magnitude(clean[..., 0], 1)
+    return clean + noise[..., None], float(noise[slope >= np.quantile(slope, 0.75)].std())
 
 
 def examples(root: Path, split: str, count: int) -> list[np.ndarray]:
@@ -146,8 +171,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path, help="the folder that docs/data.md describes")
     parser.add_argument("output", type=Path)
-    parser.add_argument("--examples", type=int, default=24_000)
-    parser.add_argument("--steps", type=int, default=10_000)
+    parser.add_argument("--examples", type=int, default=36_000)
+    parser.add_argument("--steps", type=int, default=16_000)
     options = parser.parse_args()
     params = fit(examples(options.data, "train", options.examples), options.steps)
     with replacing(options.output) as temporary:

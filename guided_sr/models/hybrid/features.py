@@ -118,10 +118,7 @@ def of_sensor(
     degradation: Degradation,
 ) -> SensorFeatures:
     """Describe one band's sensor. A PSF of any shape is described as a Gaussian as wide."""
-    width, aliasing, displacement = (
-        jnp.broadcast_to(jnp.reshape(0.0 if part is None else part, (-1, 1, 1, 1)), noise.shape)
-        for part in (degradation.blur, degradation.aliasing, degradation.displacement)
-    )
+    width, aliasing, displacement = (jnp.broadcast_to(x, noise.shape) for x in degradation.shaped())
     if degradation.kernel is not None:
         width = jnp.hypot(width, psf.width(degradation.kernel) / degradation.scale)
     gaussian = Degradation(degradation.kind, degradation.scale, width[:, 0, 0], aliasing[:, 0, 0])
