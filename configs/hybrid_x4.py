@@ -1,8 +1,8 @@
-"""The shipped hybrid model at x4. Train hybrid_sensor_x4 first.
+"""The shipped hybrid model at x4. Train hybrid_mixed_x4 first.
 
     python train.py --config configs/hybrid_x4.py --config.data.root=DATA
 
-It takes about 30 minutes on one CPU core. Scores: docs/results.md.
+It takes about an hour on one CPU core. Scores: docs/results.md.
 """
 
 from ml_collections import ConfigDict
@@ -11,14 +11,17 @@ from guided_sr.training.config import load_config, source
 
 
 def get_config() -> ConfigDict:
-    config = load_config("hybrid_sensor_x4")
-    config.init_from = "runs/hybrid_sensor_x4"
-    config.seed = 3
-    config.steps = 18000
-    config.optimizer.update(learning_rate=1.1e-3, schedule="linear", warmup=0.01)
-    config.data.degradation = "area,area,bicubic," * 5 + "area,area,pyramid,area,gaussian,bilinear"
+    config = load_config("hybrid_mixed_x4")
+    config.init_from = "runs/hybrid_mixed_x4"
+    config.seed = 4
+    config.steps = 40000
+    config.optimizer.learning_rate = 1e-3
+    config.data.degradation = "area,area,bicubic,area,bicubic," * 5 + "pyramid,gaussian,bilinear"
+    config.validate_every = 10000
 
     sources = config.data.sources
-    sources.modis = source("pairs", "modis/train", weight=4)
-    sources.cave.weight, sources.sentinel.weight, sources.middlebury.weight = 20.0, 5.0, 18.0
+    sources.modis = source("pairs", "modis/train", weight=3, misalign=0.8, max_shift=2.5)
+    sources.middlebury.weight, sources.depth.weight, sources.aerial_photos.weight = 25.0, 8.0, 7.0
+    sources.middlebury.augment.update(misalign=0.25, no_guide=0.06)
+    sources.aerial_photos.augment.update(max_noise=0.015, misalign=0.4, max_shift=0.7)
     return config

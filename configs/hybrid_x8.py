@@ -1,8 +1,8 @@
-"""The shipped hybrid model at x8. Train hybrid_sensor_x8 first.
+"""The shipped hybrid model at x8. Train hybrid_mixed_x8 first.
 
     python train.py --config configs/hybrid_x8.py --config.data.root=DATA
 
-It takes about 35 minutes on one CPU core. Scores: docs/results.md.
+It takes about an hour on one CPU core. Scores: docs/results.md.
 """
 
 from ml_collections import ConfigDict
@@ -11,11 +11,16 @@ from guided_sr.training.config import load_config
 
 
 def get_config() -> ConfigDict:
-    config = load_config("hybrid_sensor_x8")
-    config.init_from = "runs/hybrid_sensor_x8"
-    config.seed = 3
-    config.steps = 17000
-    config.optimizer.update(learning_rate=1.1e-3, schedule="linear", warmup=0.01)
-    config.data.degradation = "area,area,bicubic," * 5 + "area,bicubic,pyramid,bicubic,gaussian"
-    config.data.sources.middlebury.weight = 24.0
+    config = load_config("hybrid_mixed_x8")
+    config.init_from = "runs/hybrid_mixed_x8"
+    config.seed = 4
+    config.steps = 34000
+    config.optimizer.learning_rate = 1e-3
+    config.data.degradation = "area,bicubic," * 9 + "area,pyramid,area,gaussian"
+    config.validate_every = 8500
+
+    sources = config.data.sources
+    sources.pbvs.weight, sources.middlebury.weight, sources.depth.weight = 40.0, 30.0, 10.0
+    sources.pbvs.augment.update(no_guide=0.06, recolour=0.1, invert=0.03, grey=0.05)
+    sources.middlebury.augment.update(no_guide=0.05, magnify=0.1, rescale=0.5)
     return config

@@ -2,7 +2,7 @@
 
     python train.py --config configs/lamar_pbvs_x8.py --config.data.root=DATA/pbvs
 
-It takes about 10 minutes on one CPU core. Scores: docs/results.md.
+It takes about 15 minutes on one CPU core. Scores: docs/results.md.
 """
 
 from ml_collections import ConfigDict

@@ -2,7 +2,7 @@
 
     python train.py --config configs/mm_cave_x8.py --config.data.root=DATA/cave
 
-It takes about 12 minutes on one CPU core. Scores: docs/results.md.
+Train mm_cave_x4 first. It takes about 5 minutes on one CPU core. Scores: docs/results.md.
 """
 
 from ml_collections import ConfigDict
@@ -13,6 +13,8 @@ from guided_sr.training.config import load_config
 def get_config() -> ConfigDict:
     config = load_config("mm_cave_x4")
     config.model.scale = 8
+    config.init_from = "runs/mm_cave_x4"
+    config.steps = 2500
     config.data.patch_size = 96
     config.batch_size = 4
     return config

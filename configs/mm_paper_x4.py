@@ -2,7 +2,7 @@
 
     python train.py --config configs/mm_paper_x4.py --config.data.root=CAVE
 
-It is meant for an accelerator, and has not been run to the end.
+It is meant for an accelerator. docs/results.md has its first hour on one CPU core.
 """
 
 from ml_collections import ConfigDict

@@ -2,7 +2,7 @@
 
     python train.py --config configs/mm_x8.py --config.data.root=DATA
 
-It takes about 13 minutes on one CPU core. Scores: docs/results.md.
+It takes about 17 minutes on one CPU core. Scores: docs/results.md.
 """
 
 from ml_collections import ConfigDict

@@ -14,11 +14,10 @@ DICTIONARY = np.einsum("ay,bx->yxab", cosines, cosines).reshape(5, 5, 25, 1)
 TRUST = 4  # Scaling a signal and its dictionary weighs its residual: the guide has less noise.
 
 
-def low_pass(image: np.ndarray, known: np.ndarray) -> np.ndarray:
-    """What sparse codes are not made for, from the known samples."""
-    blurred = [
-        ndimage.gaussian_filter(x, (2, 2, 0)) for x in (np.where(known, image, 0), 1.0 * known)
-    ]
+def low_pass(image: np.ndarray, known: np.ndarray, sigma: float = 2) -> np.ndarray:
+    """A local mean of the known samples. Sparse codes are not made for it."""
+    parts = np.where(known, image, 0), 1.0 * known
+    blurred = [ndimage.gaussian_filter(x, sigma, axes=(0, 1)) for x in parts]
     return (blurred[0] / blurred[1]).astype(np.float32)
 
 
@@ -29,9 +28,10 @@ def restore(
     known, seen = np.isfinite(target), np.asarray(sensor(grey))
     base, guide_base = low_pass(target, known), low_pass(seen, known)
     detail = target - sensor(base)
-    # Codes that are drawn together need signals of one size.
-    guide_detail = np.where(known, seen - sensor(guide_base), 0)
-    gain = np.nansum(detail * guide_detail) / np.sum(guide_detail**2)
+    # Codes that are drawn together need signals of one size, which each surface sets anew.
+    guide_detail = np.where(known, seen - sensor(guide_base), np.nan)
+    shared, power = (low_pass(x * guide_detail, known, 4) for x in (detail, guide_detail))
+    gain = shared / (power + 0.05 * power.mean())
     guide = gain * (grey - guide_base)
     options = {"kappa": kappa, "sparsity": sparsity, "operator": sensor, "iterations": 200}
     found = mm.solve(detail, TRUST * guide, DICTIONARY, TRUST * DICTIONARY, **options)

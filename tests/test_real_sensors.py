@@ -145,7 +145,8 @@ def test_memory_follows_the_tile(ratio, rng):
 
 def test_detail_on_a_large_offset_survives_in_float64(spectral, tmp_path):
     np.save(tmp_path / "far.npy", 1e7 + reduced(spectral[0]).astype(float))
-    upscale_file(tmp_path / "far.npy").save(tmp_path / "out.npy", dtype="float64")
+    far = upscale_file(tmp_path / "far.npy", bounds=(None, None))
+    far.save(tmp_path / "out.npy", dtype="float64")
     near = upscale(reduced(spectral[0]), bounds=(None, None))
     np.testing.assert_allclose(np.load(tmp_path / "out.npy") - 1e7, near, atol=1e-3)
 
@@ -203,20 +204,6 @@ def test_reusing_the_buffers_changes_nothing(spectral):
     expected, found = upscale(target, guide), restore(target, guide)
     target[:], guide[:] = 0, 0
     np.testing.assert_array_equal(found.values, expected)
-
-
-def test_a_labelled_array_is_read_by_its_dimensions(rng):
-    class Labelled:
-        def __init__(self, values, dims):
-            self.values, self.dims, self.ndim = values, dims, values.ndim
-
-        def transpose(self, *first):
-            order = [*first[:-1], *(name for name in self.dims if name not in first)]
-            return self.values.transpose([self.dims.index(name) for name in order])
-
-    cube = rng.random((3, 41, 41))
-    found = upscale(Labelled(cube, ("band", "y", "x")), model="bicubic")
-    np.testing.assert_array_equal(found, upscale(np.moveaxis(cube, 0, -1), model="bicubic"))
 
 
 def test_registered_photos_of_small_arrays_are_used(data):

@@ -4,22 +4,36 @@ from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
+from scipy import ndimage
 
 from guided_sr import colour
 from guided_sr.data.dataset import CACHED_PAIRS
 from guided_sr.data.pair import Pair
 from guided_sr.resample import resize_on_host
+from guided_sr.sensor.degradation import Degradation
 from guided_sr.sensor.estimation import Sensor, estimate_sensor
 from guided_sr.sensor.grid import Window
 from guided_sr.sensor.observation import Observation
 
+_OFFSET_SIGMA = 4.0  # In samples.
+
 
 def at_scale(pair: Pair, scale: int) -> Pair:
-    """Resample the truth and the guide to `scale` times the measurement's size."""
+    """Resample the truth and the guide to `scale` times the measurement's size.
+
+    The truth is also brought to the measurement's level. Two instruments seldom agree on that, and
+    a network that learned their offset would carry it over to every other sensor.
+    """
     assert pair.measured is not None
     shape = scale * len(pair.measured), scale * pair.measured.shape[1]
-    target, guide = (resize_on_host(image, shape) for image in (pair.target, pair.guide))
-    return replace(pair, target=target, guide=guide.clip(0, 1))
+    truth, guide = (resize_on_host(image, shape) for image in (pair.target, pair.guide))
+    gaps = pair.measured - Degradation("area", scale).on_host(truth)
+    total, weight = (
+        ndimage.gaussian_filter(x, _OFFSET_SIGMA, axes=(0, 1))
+        for x in (np.nan_to_num(gaps), np.isfinite(gaps).astype(np.float32))
+    )
+    offset = resize_on_host(total / np.maximum(weight, 1e-6), shape)
+    return replace(pair, target=truth + offset, guide=guide.clip(0, 1))
 
 
 def patch(pair: Pair, scale: int, band: int, window: Window) -> tuple[Observation, np.ndarray]:

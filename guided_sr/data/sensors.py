@@ -1,11 +1,11 @@
-"""Random sensors for training: their optics, their noise, and the samples that they lose."""
+"""Random sensors for training: their optics, their errors, and the samples that they lose."""
 
 from dataclasses import replace
 
 import numpy as np
 from scipy import ndimage
 
-from guided_sr.data import shapes
+from guided_sr.data import noise, shapes
 from guided_sr.resample import resize_on_host
 from guided_sr.sensor.degradation import TOF_BLUR, Degradation
 from guided_sr.sensor.observation import Observation
@@ -21,33 +21,6 @@ def draw_optics(scale: int, rng: np.random.Generator, max_blur: float = 1.4) -> 
         return Degradation("area", scale, 0.0, min(rng.uniform(0.2, 3), 1.0))
     blur = 0.0 if draw < 0.34 else rng.triangular(0, 0.5, max_blur)
     return Degradation("area", scale, float(blur), 0.0)
-
-
-def add_noise(
-    target: np.ndarray, level: float, rng: np.random.Generator
-) -> tuple[np.ndarray, float]:
-    """Add white noise, at times with a fixed pattern or rounding. Return the total's level too."""
-    height, width, _ = shape = target.shape
-    noise = rng.standard_normal(shape)
-    if rng.random() < 0.15:  # A camera's own filter correlates it.
-        noise = (
-            rng.uniform(0, 1) * noise
-            + shapes.clouds(rng, shape[:2], rng.uniform(0.4, 0.8))[..., None]
-        )
-    if rng.random() < 0.2:
-        noise *= 0.03 ** (rng.random() ** 2)
-        stripes = (1, width, 1) if rng.random() < 0.7 else (height, 1, 1)
-        noise += rng.uniform(0.3, 2) * rng.standard_normal(stripes)
-    if rng.random() < 0.09:
-        noise += (
-            0.5 * 60 ** rng.random() * (-1.0) ** (np.indices(shape).sum(axis=0) + rng.integers(2))
-        )
-    noisy = target + level * noise / noise.std()
-    if rng.random() < 0.12:
-        step = level * rng.uniform(2, 3.4)
-        noisy = np.rint((target + (noisy - target) / 3) / step) * step
-        level = float(np.hypot(level / 3, step / np.sqrt(12)))
-    return noisy, level
 
 
 def measure(
@@ -74,7 +47,7 @@ def measure(
     elif draw < 0.31:  # The camera has sharpened a softer image.
         target = replace(optics, blur=np.hypot(optics.blur, 0.45)).on_host(truth)
         target += rng.uniform(0.3, 0.6) * (target - ndimage.gaussian_filter(target, (0.8, 0.8, 0)))
-    return add_noise(target, level, rng) if level else (target, 0.0)
+    return noise.even(target, level, rng) if level else (target, 0.0)
 
 
 def real_sensor(
@@ -82,17 +55,25 @@ def real_sensor(
 ) -> Observation:
     """Measure through random optics and noise, and declare them as an estimator would."""
     optics = draw_optics(scale, rng)
-    level = max_noise * 0.02 ** rng.random() * (rng.random() < 0.85)
-    target, noise = measure(truth, optics, level, rng)
-    noise = max(noise, 1e-4)
+    if optics.blur > 0.25 and rng.random() < 5 * min(max_noise, 0.05):
+        target, level = noise.along_edges(optics.on_host(truth), rng)
+        level *= rng.uniform(0.4, 1.1)  # Much of it passes for the scene.
+    else:
+        level = max_noise * 0.02 ** rng.random() * (rng.random() < 0.75)
+        target, level = measure(truth, optics, level, rng)
     if rng.random() < 0.55:
-        error, aliasing = rng.laplace(0, 0.05), optics.aliasing or 0.0
-        if aliasing:
-            optics = replace(optics, aliasing=np.clip(aliasing + 3 * error, 0, 1))
-        else:
-            optics = replace(optics, blur=abs(optics.blur + error * (1 if optics.blur else 2)))
-        noise *= np.exp(rng.normal(0, 0.2))
-    return Observation(target, None, optics, noise=noise)
+        optics, level = _misjudged(optics, rng), level * np.exp(rng.normal(0, 0.2))
+        texture = np.std(target - ndimage.gaussian_filter(target, (1, 1, 0)))
+        level = np.hypot(level, 0.1 * rng.random() ** 2 * texture)  # It passes for noise.
+    return Observation(target, None, optics, noise=max(level, 1e-4))
+
+
+def _misjudged(optics: Degradation, rng: np.random.Generator) -> Degradation:
+    error = rng.laplace(0, 0.05)
+    if optics.aliasing:
+        return replace(optics, aliasing=np.clip(optics.aliasing + 3 * error, 0, 1))
+    # Through an ideal sensor, a scene that is soft in itself looks blurred.
+    return replace(optics, blur=abs(optics.blur + error if optics.blur else rng.normal(0, 0.27)))
 
 
 def time_of_flight(truth: np.ndarray, scale: int, rng: np.random.Generator) -> Observation:
@@ -108,8 +89,8 @@ def time_of_flight(truth: np.ndarray, scale: int, rng: np.random.Generator) -> O
     positions = np.indices(size) + rng.uniform(0.05, 0.7) * scale * np.stack([shifts(), shifts()])
     depth = ndimage.map_coordinates(depth, positions, order=1, mode="reflect")
     target = Degradation("area", scale, rng.uniform(0, 0.6)).on_host(depth[..., None])
-    target, noise = add_noise(target, 0.006 * 0.05 ** rng.random(), rng)
-    return Observation(target, None, Degradation("area", scale, TOF_BLUR, 0.0, 1.0), noise=noise)
+    target, level = noise.even(target, 0.006 * 0.05 ** rng.random(), rng)
+    return Observation(target, None, Degradation("area", scale, TOF_BLUR, 0.0, 1.0), noise=level)
 
 
 def lose_samples(observation: Observation, rng: np.random.Generator) -> Observation:

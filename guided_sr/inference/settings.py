@@ -38,7 +38,7 @@ class Settings:
     scale: float | None = None
     """Makes the output this many times the target's size. By default it has the guide's size."""
     model: ModelLike = "hybrid"
-    """`hybrid`, `mm`, `lamar`, `regression`, `guided_filter`, `bicubic`, a weight file, a workdir
+    """A name of `docs/models.md`, such as `hybrid` or `regression`, a weight file, a workdir
     or a loaded model."""
     degradation: str = "auto"
     """`auto` is area sampling, with whichever of blur and noise is not given estimated. `tof` is

@@ -20,7 +20,7 @@ from scipy import ndimage
 
 from guided_sr import colour
 from guided_sr._support.outputs import replacing
-from guided_sr.data import sensors, shapes
+from guided_sr.data import noise, sensors
 from guided_sr.data.dataset import Dataset
 from guided_sr.data.pair import Pair
 from guided_sr.resample import resize_on_host
@@ -63,21 +63,23 @@ def example(pair: Pair, rng: np.random.Generator, *, ragged: bool) -> Example | 
         )
     optics = sensors.draw_optics(scale, rng, max_blur=1.7)
     level = np.ptp(truth) * 0.08 * 0.01 ** rng.random() * (rng.random() < 0.8)
-    target, noise = sensors.measure(truth, optics, level, rng)
+    if rng.random() < 0.06:
+        truth = _chart(truth.shape, int(rng.choice([1, scale])), rng)
+        level = 0.02 * 0.01 ** rng.random() * (rng.random() < 0.4)
+        optics = Degradation("area", scale, 0.0, 0.0) if rng.random() < 0.4 else optics
+    target, level = sensors.measure(truth, optics, level, rng)
     if optics.blur > 0.3 and rng.random() < 0.35:
         clean = optics.on_host(truth)
         if rng.random() < 0.3:  # Heat spreads, so some scenes have no edge at all.
             softness = rng.uniform(1.5, 6)
             clean = ndimage.gaussian_filter(clean, (softness, softness, 0))
             optics = Degradation("area", scale, blind.LEVELS[-1], 0.0)
-        target, noise = (_jittered if rng.random() < 0.3 else _filtered_in_camera)(clean, rng)
+        target, level = noise.along_edges(clean, rng)
     if ragged:  # Deblurring would only sharpen edges that are in the wrong place.
-        depth = sensors.time_of_flight(truth, scale, rng)
+        optics = Degradation("area", scale, 0.0, 0.0)
+        depth, clean = sensors.time_of_flight(truth, scale, rng), optics.on_host(truth)[..., 0]
         target = ndimage.gaussian_filter(depth.target, (*rng.uniform(0, 0.9, 1).repeat(2), 0))
-        optics, noise = (
-            Degradation("area", scale, 0.0, 0.0),
-            float(np.std(depth.target - target)) / 4,
-        )
+        level = noise.level_at_edges(clean, target[..., 0] - clean) / 2
     if rng.random() < 0.08:
         target = np.minimum(target, np.quantile(target, rng.uniform(0.7, 1)))
     if rng.random() < 0.1:  # A hot spot sets the range of many thermal images.
@@ -87,39 +89,16 @@ def example(pair: Pair, rng: np.random.Generator, *, ragged: bool) -> Example | 
     if (patches := blind.sample_patches(target[..., 0])) is None:
         return None
     softness = optics.blur + blind.LEVELS[0] * optics.aliasing
-    return patches, softness, np.log(np.hypot(noise / blind.value_range(target), blind.MIN_NOISE))
+    return patches, softness, np.log(np.hypot(level / blind.value_range(target), blind.MIN_NOISE))
 
 
-def _filtered_in_camera(clean: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, float]:
-    """An edge-preserving filter leaves grainy noise, most of it along the edges."""
-    size = clean.shape[:2]
-    grain = shapes.clouds(rng, size, rng.uniform(0.3, 0.9))
-    grain += rng.uniform(0, 1) * rng.standard_t(rng.uniform(3, 12), size)
-    slope = ndimage.gaussian_gradient_magnitude(clean[..., 0], 1)
-    survives = slope / (slope + np.quantile(slope, rng.uniform(0.5, 0.95)) + 1e-9)
-    noise = grain * (survives + 0.5 ** rng.uniform(0, 4))
-    level = np.ptp(clean) * 0.02 * 0.03 ** rng.random()
-    return _with_noise(clean, level * noise / noise.std())
-
-
-def _jittered(clean: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, float]:
-    """A camera that enlarges its frames, or merges several, takes samples a little out of place."""
-    size = clean.shape[:2]
-    shifts = rng.normal(size=(2, *size))
-    if rng.random() < 0.6:  # By the row, the column, or both.
-        signs = (-1) ** np.indices(size)
-        shifts = 0.3 * shifts + np.tensordot(
-            rng.normal(size=(2, 3)) * 0.7, [*signs, signs.prod(0)], 1
-        )
-    moved = rng.uniform(0.04, 0.25) * (shifts * np.gradient(clean[..., 0])).sum(axis=0)
-    grain = np.ptp(clean) * 0.005 * 0.03 ** rng.random() * rng.normal(size=size)
-    return _with_noise(clean, moved + grain)
-
-
-def _with_noise(clean: np.ndarray, noise: np.ndarray) -> tuple[np.ndarray, float]:
-    """Uneven noise is given at its level along the edges, where deblurring would amplify it."""
-    slope = ndimage.gaussian_gradient_magnitude(clean[..., 0], 1)
-    return clean + noise[..., None], float(noise[slope >= np.quantile(slope, 0.75)].std())
+def _chart(shape: tuple[int, ...], step: int, rng: np.random.Generator) -> np.ndarray:
+    """A test target or a mask: a few flat areas, with upright edges on multiples of `step`."""
+    chart = np.zeros(shape, np.float32)
+    for _ in range(rng.choice([1, 1, 2, 5])):
+        top, left = rng.integers(2, np.array(shape[:2]) // step - 1) * step
+        chart[top * rng.integers(2) :, left:] += rng.uniform(0.3, 1) * rng.choice([-1, 1])
+    return np.rot90(chart, int(rng.integers(4)))
 
 
 def examples(root: Path, split: str, count: int) -> list[np.ndarray]:
