@@ -2,7 +2,7 @@
 
     python train.py --config configs/hybrid_x4.py --config.data.root=DATA
 
-It takes about an hour on one CPU core. Scores: docs/results.md.
+It takes about 35 minutes on one CPU core. Scores: docs/results.md.
 """
 
 from ml_collections import ConfigDict
@@ -14,10 +14,9 @@ def get_config() -> ConfigDict:
     config = load_config("hybrid_mixed_x4")
     config.init_from = "runs/hybrid_mixed_x4"
     config.seed = 4
-    config.steps = 40000
-    config.optimizer.learning_rate = 1e-3
+    config.steps = 20000
+    config.optimizer.learning_rate = 8e-4
     config.data.degradation = "area,area,bicubic,area,bicubic," * 5 + "pyramid,gaussian,bilinear"
-    config.validate_every = 10000
 
     sources = config.data.sources
     sources.modis = source("pairs", "modis/train", weight=3, misalign=0.8, max_shift=2.5)

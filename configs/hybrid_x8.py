@@ -2,7 +2,7 @@
 
     python train.py --config configs/hybrid_x8.py --config.data.root=DATA
 
-It takes about an hour on one CPU core. Scores: docs/results.md.
+It takes about 35 minutes on one CPU core. Scores: docs/results.md.
 """
 
 from ml_collections import ConfigDict
@@ -14,10 +14,9 @@ def get_config() -> ConfigDict:
     config = load_config("hybrid_mixed_x8")
     config.init_from = "runs/hybrid_mixed_x8"
     config.seed = 4
-    config.steps = 34000
-    config.optimizer.learning_rate = 1e-3
+    config.steps = 18000
+    config.optimizer.learning_rate = 8e-4
     config.data.degradation = "area,bicubic," * 9 + "area,pyramid,area,gaussian"
-    config.validate_every = 8500
 
     sources = config.data.sources
     sources.pbvs.weight, sources.middlebury.weight, sources.depth.weight = 40.0, 30.0, 10.0

@@ -139,3 +139,9 @@ def test_damaged_flir_files_give_a_result_or_a_message(data, tmp_path, rng):
     ]
     within = np.concatenate([np.arange(start, start + 500) for start in starts])
     assert survives(read_measurement, tmp_path / "a.jpg", original, rng, within)
+
+
+def test_a_black_frame_about_the_photo_is_missing(data):
+    photo = read_measurement(data / "camera/flir/ax8.jpg").embedded.photo.values
+    assert np.isnan(photo[:70]).all() and np.isnan(photo[:, 574:]).all()
+    assert np.isfinite(photo[72:408, 68:572]).all()

@@ -160,7 +160,7 @@ def _embedded(records: dict[int, bytes], tags: Image.Exif) -> Embedded | None:
         image = picture.open_picture(io.BytesIO(records[_PHOTO][_IMAGE_HEADER_SIZE:]))
         if image.format == "PNG" and image.mode == "RGB":  # Its channels are in fact Y, Cb, Cr.
             image = Image.merge("YCbCr", image.split()).convert("RGB")
-        photo = picture.decoded(image)
+        photo = _unframed(picture.decoded(image))
     except Exception:  # The temperatures are whole without it.
         return None
     if len(records.get(_PICTURE_IN_PICTURE, b"")) < struct.calcsize(_PLACEMENT):
@@ -170,3 +170,16 @@ def _embedded(records: dict[int, bytes], tags: Image.Exif) -> Embedded | None:
     if not 0.25 < ratio < 100:
         return Embedded(photo)
     return Embedded(photo, (zoom if 1 < zoom < ratio * 4 else 1) / ratio, (right, down))
+
+
+def _unframed(photo: Raster) -> Raster:
+    """Some cameras pad the photo with black, whose edge a model would take for the scene's."""
+    grey = photo.values[..., 0]
+    if grey[[0, -1]].any() or grey[:, [0, -1]].any() or not grey.any():
+        return photo
+    # A JPEG rings into the frame, so lines that are nearly black belong to it too.
+    rows, columns = (np.flatnonzero(grey.mean(axis) > grey.mean() / 4) for axis in (1, 0))
+    scene = np.s_[rows[0] + 1 : rows[-1], columns[0] + 1 : columns[-1]]
+    values = np.full_like(photo.values, np.nan)
+    values[scene] = photo.values[scene]
+    return replace(photo, values=values)
