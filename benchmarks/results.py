@@ -209,7 +209,7 @@ class Tables:
             "consistency alone": ("regression", NO_GUIDE),
             "consistency and regression": ("regression", None),
             "hybrid: both, and the network": ("hybrid", None),
-            "hybrid without its last consistency step": (_inconsistent(load_model("hybrid")), None),
+            "hybrid without its last data step": (_inconsistent(load_model("hybrid")), None),
             "hybrid without the guide": ("hybrid", NO_GUIDE),
         }
         for label, (model, stress) in steps.items():

@@ -2,7 +2,7 @@
 
     python train.py --config configs/hybrid_x8.py --config.data.root=DATA
 
-It takes about 35 minutes on one CPU core. Scores: docs/results.md.
+It takes about 20 minutes on one CPU core. Scores: docs/results.md.
 """
 
 from ml_collections import ConfigDict
@@ -14,8 +14,8 @@ def get_config() -> ConfigDict:
     config = load_config("hybrid_mixed_x8")
     config.init_from = "runs/hybrid_mixed_x8"
     config.seed = 4
-    config.steps = 18000
-    config.optimizer.learning_rate = 8e-4
+    config.steps = 9000
+    config.optimizer.learning_rate = 6e-4
     config.data.degradation = "area,bicubic," * 9 + "area,pyramid,area,gaussian"
 
     sources = config.data.sources
