@@ -24,7 +24,7 @@ Features = Float[Array, "n rows columns width"]
 
 
 class Hybrid(Network):
-    """Gated residual blocks between a regression and the consistency step."""
+    """Gated residual blocks between a regression and the data step."""
 
     consistent: bool = True
     width: int = 48
