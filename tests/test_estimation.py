@@ -90,3 +90,9 @@ def test_stored_alignments_open(version, blur, request):
     rig = load_motion(request.path.with_name("stored") / f"alignment_{version}.json")
     assert (rig.linear, rig.shift, rig.parallax.tolist()) == (0.7, 0.01 - 0.02j, [[0.001j]])
     assert (rig.sensor and rig.sensor.blur.tolist()) == blur
+
+
+@pytest.mark.parametrize("noise", [0, 0.5])
+def test_a_sheer_step_is_not_taken_for_blurred(noise, rng):
+    step = np.where(np.arange(32) <= 16, 20.0, 100) + rng.normal(0, noise, (32, 32))
+    assert estimate_sensor(step[..., None], None).blur == 0

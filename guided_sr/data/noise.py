@@ -34,13 +34,9 @@ def even(target: np.ndarray, level: float, rng: np.random.Generator) -> tuple[np
 def along_edges(clean: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, float]:
     """Noise that a camera's own processing has gathered where the image is steep."""
     noise = (_jitter if rng.random() < 0.45 else _filtered_grain)(clean[..., 0], rng)
-    return clean + noise[..., None], level_at_edges(clean[..., 0], noise)
-
-
-def level_at_edges(clean: np.ndarray, noise: np.ndarray) -> float:
-    """Uneven noise is given at its level along the edges, where deblurring would amplify it."""
-    slope = ndimage.gaussian_gradient_magnitude(clean, 1)
-    return float(noise[slope >= np.quantile(slope, 0.75)].std())
+    # Its level is that along the edges, where deblurring would amplify it.
+    slope = ndimage.gaussian_gradient_magnitude(clean[..., 0], 1)
+    return clean + noise[..., None], float(noise[slope >= np.quantile(slope, 0.75)].std())
 
 
 def _filtered_grain(clean: np.ndarray, rng: np.random.Generator) -> np.ndarray:

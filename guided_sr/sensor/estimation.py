@@ -19,6 +19,7 @@ _NEGLIGIBLE_BLUR = 0.08
 _LEAST_NOISE = 1e-4  # Of the range. At 0, the estimate would be taken for exact.
 _WIDE_BLUR = 1.05  # Beyond it, deblurring in full would amplify any noise that was missed.
 _ALIKE_BLURS = 0.12
+_SHEER = 0.05  # Of a step, in the one beside it. A blur of 0.2 puts more there.
 _LEVELS = np.arange(-30, 161) / 100
 
 
@@ -79,12 +80,21 @@ def estimate_sensor(
             # The quietest blocks say nothing of noise along edges, unless the guide explains those.
             ceiling = min(noise, fits.noise[index].min())
             noise = float(np.interp(curve.min(), _LOG_SHARES, (ceiling, noise)))
+        if _has_sheer_edges(patches.reshape(-1, blind.SIDE, blind.SIDE)):
+            log_posterior[_LEVELS > 0] = -np.inf
         sensor.blur[index], sensor.aliasing[index] = _optics(log_posterior, unseen)
         sensor.noise[index] = max(noise, _LEAST_NOISE * blind.value_range(band))
     # Slight differences between bands come from the scene, whose softness differs too.
     typical = np.median(sensor.blur)
     sensor.blur[np.abs(sensor.blur - typical) < _ALIKE_BLURS] = typical
     return sensor
+
+
+def _has_sheer_edges(patches: np.ndarray) -> bool:
+    """Whether most contrast lies in steps of one sample, as on a chart. No PSF leaves those."""
+    steps = np.abs(np.diff([patches, patches.mT]))
+    middle, flank = steps[..., 1:-1], np.maximum(steps[..., :-2], steps[..., 2:])
+    return bool(np.sum(middle[flank < _SHEER * middle] ** 2) > np.sum(middle**2) / 2)
 
 
 def _optics(log_posterior: np.ndarray, unseen: float) -> tuple[float, float]:

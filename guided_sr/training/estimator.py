@@ -63,10 +63,6 @@ def example(pair: Pair, rng: np.random.Generator, *, ragged: bool) -> Example | 
         )
     optics = sensors.draw_optics(scale, rng, max_blur=1.7)
     level = np.ptp(truth) * 0.08 * 0.01 ** rng.random() * (rng.random() < 0.8)
-    if rng.random() < 0.06:
-        truth = _chart(truth.shape, int(rng.choice([1, scale])), rng)
-        level = 0.02 * 0.01 ** rng.random() * (rng.random() < 0.4)
-        optics = Degradation("area", scale, 0.0, 0.0) if rng.random() < 0.4 else optics
     target, level = sensors.measure(truth, optics, level, rng)
     if optics.blur > 0.3 and rng.random() < 0.35:
         clean = optics.on_host(truth)
@@ -76,10 +72,12 @@ def example(pair: Pair, rng: np.random.Generator, *, ragged: bool) -> Example | 
             optics = Degradation("area", scale, blind.LEVELS[-1], 0.0)
         target, level = noise.along_edges(clean, rng)
     if ragged:  # Deblurring would only sharpen edges that are in the wrong place.
-        optics = Degradation("area", scale, 0.0, 0.0)
-        depth, clean = sensors.time_of_flight(truth, scale, rng), optics.on_host(truth)[..., 0]
+        optics, depth = (
+            Degradation("area", scale, 0.0, 0.0),
+            sensors.time_of_flight(truth, scale, rng),
+        )
         target = ndimage.gaussian_filter(depth.target, (*rng.uniform(0, 0.9, 1).repeat(2), 0))
-        level = noise.level_at_edges(clean, target[..., 0] - clean) / 2
+        level = float(np.std(depth.target - target)) / 4
     if rng.random() < 0.08:
         target = np.minimum(target, np.quantile(target, rng.uniform(0.7, 1)))
     if rng.random() < 0.1:  # A hot spot sets the range of many thermal images.
@@ -90,15 +88,6 @@ def example(pair: Pair, rng: np.random.Generator, *, ragged: bool) -> Example | 
         return None
     softness = optics.blur + blind.LEVELS[0] * optics.aliasing
     return patches, softness, np.log(np.hypot(level / blind.value_range(target), blind.MIN_NOISE))
-
-
-def _chart(shape: tuple[int, ...], step: int, rng: np.random.Generator) -> np.ndarray:
-    """A test target or a mask: a few flat areas, with upright edges on multiples of `step`."""
-    chart = np.zeros(shape, np.float32)
-    for _ in range(rng.choice([1, 1, 2, 5])):
-        top, left = rng.integers(2, np.array(shape[:2]) // step - 1) * step
-        chart[top * rng.integers(2) :, left:] += rng.uniform(0.3, 1) * rng.choice([-1, 1])
-    return np.rot90(chart, int(rng.integers(4)))
 
 
 def examples(root: Path, split: str, count: int) -> list[np.ndarray]:
