@@ -47,14 +47,15 @@ def test_eval_scores_the_real_inputs_unless_told_otherwise(folder, command, tmp_
     )
 
 
-@pytest.mark.parametrize(("simulate", "bias"), [(False, 3000 / 65535), (True, 0)])
-def test_the_trainer_takes_them_in_register_with_the_truth(simulate, bias, folder):
+@pytest.mark.parametrize("simulate", [False, True])
+def test_the_trainer_takes_them_in_register_and_without_their_offset(simulate, folder):
     config = base_config("hybrid")
     config.data.update(root=str(folder), patch_size=32, degradation="area")
     config.data.sources.own = source("pairs", simulate=simulate)
     observation, truth, _ = next(Run(config).sampler.batches(0, 1))
     excess = observation.target - Degradation("area", 4)(truth)
-    assert float(excess.mean()) == pytest.approx(bias, abs=0.003)
+    assert float(excess.mean()) == pytest.approx(0, abs=0.003)  # The sensor's is 0.046.
+    assert (excess.std() < 1e-5) == simulate
     assert excess.std() < 0.3 * observation.target.std(axis=(1, 2)).mean()
 
 

@@ -92,7 +92,7 @@ def test_narrow_counts_are_as_good_as_floats(thermal):
         rmse(upscale(target, thermal[1]), truth)
         for target in (reduced(truth), np.rint(reduced(truth)).astype(np.uint16))
     ]
-    assert errors[1] < 1.02 * errors[0]
+    assert errors[1] < 1.05 * errors[0]  # Rounding also moves the estimate of the sensor.
 
 
 def test_a_guide_gives_the_same_in_any_type(spectral):
