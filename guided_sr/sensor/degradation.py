@@ -128,7 +128,8 @@ class Degradation:
 
     def shaped(self) -> tuple[Any, Any, Any]:
         """One band's blur, aliasing and displacement, shaped for its images. None is 0."""
-        parts = (0.0 if x is None else x for x in (self.blur, self.aliasing, self.displacement))
+        given = self.blur, self.aliasing, self.displacement
+        parts: list[Any] = [0.0 if x is None else x for x in given]
         blur, aliasing, displacement = (x[..., None, None] if np.ndim(x) else x for x in parts)
         return blur, aliasing, displacement
 
