@@ -253,7 +253,10 @@ def test_every_config_gives_each_layer_a_gradient(name, pairs_folder, compiled_g
     config.update(init_from="", batch_size=4 * jax.device_count(), micro_batch_size=0)
     config.data.patch_size = 32
     sizes = compiled_gradients(Run(config))
-    assert [name for name, size in sizes.items() if not 0 < size < np.inf] == []
+    idle = {name.split("stages")[-1] for name, size in sizes.items() if not 0 < size < np.inf}
+    # With two stages, the guide's multiplier is first set after its last use.
+    unreachable = {"/guide/from_multiplier", "/guide/synthesis"}
+    assert idle == (unreachable if config.model.get("stages") == 2 else set())
 
 
 @pytest.fixture(scope="module")
