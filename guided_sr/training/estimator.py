@@ -72,10 +72,8 @@ def example(pair: Pair, rng: np.random.Generator, *, ragged: bool) -> Example | 
             optics = Degradation("area", scale, blind.LEVELS[-1], 0.0)
         target, level = noise.along_edges(clean, rng)
     if ragged:  # Deblurring would only sharpen edges that are in the wrong place.
-        optics, depth = (
-            Degradation("area", scale, 0.0, 0.0),
-            sensors.time_of_flight(truth, scale, rng),
-        )
+        optics = Degradation("area", scale, 0.0, 0.0)
+        depth = sensors.time_of_flight(truth, scale, rng)
         target = ndimage.gaussian_filter(depth.target, (*rng.uniform(0, 0.9, 1).repeat(2), 0))
         level = float(np.std(depth.target - target)) / 4
     if rng.random() < 0.08:
