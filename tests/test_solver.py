@@ -281,3 +281,13 @@ def test_the_answer_is_the_same_in_an_extreme_unit(unit, rng):
     plain, extreme = (mm.solve(k * y, k * z, dy, dz) for k in (1.0, unit))
     np.testing.assert_allclose(extreme.target_codes / unit, plain.target_codes, atol=1e-3)
     np.testing.assert_allclose(extreme.residuals / unit, plain.residuals, atol=1e-3)
+
+
+@pytest.mark.parametrize(("channels", "side"), [(1, 3), (2, 5), (1, 11)])
+def test_with_kernels_it_is_the_lasso_of_their_matrix(channels, side, random):
+    kernels, image = random(side, side, 4, channels) / side, random(9, 8, channels)
+    matrix = mm.synthesise(kernels, np.eye(288, dtype=np.float32).reshape(-1, 9, 8, 4))
+    lasso = Lasso(0.1 / image.size, fit_intercept=False, tol=1e-10, max_iter=100_000)
+    expected = lasso.fit(np.reshape(matrix, (288, -1)).T.astype(float), image.ravel()).coef_
+    found = mm.solve(image, image, kernels, kernels, kappa=0.0, sparsity=0.1, iterations=3000)
+    np.testing.assert_allclose(found.target_codes.ravel(), expected, atol=2e-3)

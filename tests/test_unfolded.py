@@ -34,7 +34,9 @@ def test_with_the_solvers_weights_it_is_the_solver(random):
     stage = jax.tree.map(lambda leaf: jnp.asarray(leaf)[None], mm.Stage(coder(dy), coder(dz)))
     params = mm.Params(jnp.zeros((3, 3, 1, 5)), jnp.zeros(()), stage, dy)
     unfolded = mm.unfold(params, y, z, stages=stages)
-    solved = mm.solve(y, z, dy, dz, kappa=1.0, iterations=stages, eta=eta, lipschitz=lipschitz)
+    solved = mm.solve(
+        y, z, dy, dz, iterations=stages, eta=eta, lipschitz=lipschitz, alternating=True
+    )
     assert np.abs(solved.target_codes).max() > 0.1
     np.testing.assert_allclose(unfolded.codes, solved.target_codes, atol=1e-5)
     np.testing.assert_allclose(unfolded.image, mm.synthesise(dy, solved.target_codes), atol=1e-5)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import jax
@@ -18,6 +19,7 @@ _NORM_MARGIN = 1.1
 _POWER_ITERATIONS = 30
 _PROBE_KERNELS = 8  # On an image this many kernels wide, the norm is within 3% of its limit.
 _STEP_SHARE = 0.2
+_FILTERED_STEP = 1.4  # A filtered multiplier moves faster, so the codes may too.
 _WHITENING_RIDGE = 1e-3
 
 
@@ -36,7 +38,8 @@ class Modality:
     """1 / L, for each problem."""
     eta: Any = None
     whitening: Array | None = None
-    """A preconditioner W for the multiplier, with `||K^T W K|| <= ||K||^2`."""
+    """A preconditioner W for the multiplier, with `||K^T W K|| <= ||K||^2`. For kernels it is a
+    filter, and this holds its frequency response."""
 
     @classmethod
     def of(
@@ -75,8 +78,13 @@ class Modality:
         redundancy = self._count(self.codes_shape) / self._count(self.signal.shape)
         step = _STEP_SHARE * (size + sparsity * redundancy / mean_power)
         tuned = replace(self, step=step, eta=1 / (step * norm))
-        if not whiten or self.operator is not None or self.dictionary.ndim > 2 or redundancy < 1:
+        if not whiten or self.operator is not None or redundancy < 1:
             return tuned
+        if self.dictionary.ndim > 2:
+            response = partial(self._inverse_spectrum, ridge=mean_power)
+            largest, _ = self._powers(lambda image: _filtered(image, response(image.shape)))
+            whitening, step = response(self.image_shape) * norm / largest, _FILTERED_STEP * step
+            return replace(self, step=step, eta=1 / (step * norm), whitening=whitening)
         gram = synthesise(self.dictionary, self.dictionary) / norm
         gram = _NORM_MARGIN * gram + _WHITENING_RIDGE * jnp.eye(len(gram), dtype=gram.dtype)
         return replace(tuned, whitening=jnp.linalg.inv(gram))
@@ -104,12 +112,17 @@ class Modality:
 
     def ascent(self, residual: Array, multiplier: Array, sparsity: Any) -> Array:
         """The multiplier's change: `eta residual`, unless there is a sparsity or a whitening."""
-        if self.whitening is not None:
-            # With samples missing, the whole dictionary's whitening would overshoot.
-            whitened = jnp.matmul(residual, self.whitening, precision=Precision.HIGHEST)
-            residual = jnp.where(self.known.all(-1, keepdims=True), whitened, residual)
         eta = self.spread(self.eta, residual)
-        return jnp.where(self.known, residual - sparsity * multiplier, 0) / (1 / eta + sparsity)
+        excess = jnp.where(self.known, residual - sparsity * multiplier, 0)
+        plain = excess / (1 / eta + sparsity)
+        if self.whitening is None:
+            return plain
+        if self.dictionary.ndim > 2:
+            whitened = _filtered(excess, 1 / (1 / (eta * self.whitening) + sparsity))
+        else:
+            whitened = eta * jnp.matmul(excess, self.whitening, precision=Precision.HIGHEST)
+        # With samples missing, the whole dictionary's whitening would overshoot.
+        return jnp.where(self.known.all(self.axes(excess), keepdims=True), whitened, plain)
 
     def spread(self, numbers: ArrayLike, like: Array) -> Array:
         """Shape one number for each problem to broadcast against its codes or its signal."""
@@ -135,8 +148,13 @@ class Modality:
     def _count(self, shape: tuple[int, ...]) -> int:
         return math.prod(shape[len(self.batch) :])
 
-    def _powers(self) -> tuple[Array, Array]:
-        """Estimate the largest and the mean eigenvalue of `K K^T`, with no sample missing."""
+    def _inverse_spectrum(self, shape: tuple[int, ...], ridge: Array) -> Array:
+        """Away from an image's borders, `K K^T` is a filter with the kernels' power spectrum."""
+        spectra = jnp.fft.rfft2(self.dictionary, shape[-3:-1], axes=(0, 1))
+        return 1 / (jnp.sum(spectra.real**2 + spectra.imag**2, (2, 3))[..., None] + ridge)
+
+    def _powers(self, whiten: Callable[[Array], Array] = lambda x: x) -> tuple[Array, Array]:
+        """Estimate the largest eigenvalue of `K K^T W` and the mean one of `K K^T`, unmasked."""
         probe = replace(self, known=jnp.array(True))
         shape = self.signal.shape[len(self.batch) :]
         if self.operator is None:  # One small signal then stands for the batch.
@@ -145,7 +163,7 @@ class Modality:
             probe = replace(probe, image_shape=shape)
 
         def power_step(vector: Array, _: None) -> tuple[Array, Array]:
-            image = probe.forward(probe.adjoint(vector))
+            image = probe.forward(probe.adjoint(whiten(vector)))
             # Any step suits a zero dictionary.
             length = probe.root_mean_square(image, at_zero=1.0)
             return image / probe.spread(length, image), length
@@ -155,3 +173,8 @@ class Modality:
         largest = jax.lax.scan(power_step, start, length=_POWER_ITERATIONS)[1][-1]
         mean = jnp.sum((codes := probe.adjoint(start)) ** 2, probe.axes(codes)) / math.prod(shape)
         return _NORM_MARGIN * largest, jnp.where(mean == 0, largest, mean)
+
+
+def _filtered(image: Array, response: Array) -> Array:
+    spectrum = jnp.fft.rfft2(image, axes=(-3, -2))
+    return jnp.fft.irfft2(spectrum * response, image.shape[-3:-1], axes=(-3, -2))

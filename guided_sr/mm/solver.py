@@ -107,7 +107,7 @@ class Problem:
                 "`operator` that makes the target from an image of the guide's size."
             )
         weight = jnp.asarray(0 if sparsity is None else sparsity, dtype)
-        whiten = sparsity is None and not alternating
+        whiten = not alternating and (sparsity is None or dy.ndim > 2)
         tuned = Pair(*(part.tuned(weight, eta, lipschitz, whiten) for part in parts))
         return cls(tuned, kappa, weight, alternating)
 
