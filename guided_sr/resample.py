@@ -9,7 +9,7 @@ import itertools
 import math
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import jax.numpy as jnp
 import numpy as np
@@ -21,7 +21,7 @@ from scipy import sparse
 from guided_sr._support.tracing import refuse_tracers
 
 Kernel = Literal["bicubic", "linear", "lanczos", "area"]
-Matrix: TypeAlias = sparse.csr_array
+Matrix = sparse.csr_array
 """Outputs by inputs."""
 Extent = tuple[float, float]
 """Where an output starts and ends along an axis, as shares of the input's extent."""

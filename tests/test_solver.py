@@ -287,7 +287,7 @@ def test_the_answer_is_the_same_in_an_extreme_unit(unit, rng):
 def test_with_kernels_it_is_the_lasso_of_their_matrix(channels, side, random):
     kernels, image = random(side, side, 4, channels) / side, random(9, 8, channels)
     matrix = mm.synthesise(kernels, np.eye(288, dtype=np.float32).reshape(-1, 9, 8, 4))
-    lasso = Lasso(0.1 / image.size, fit_intercept=False, tol=1e-10, max_iter=100_000)
-    expected = lasso.fit(np.reshape(matrix, (288, -1)).T.astype(float), image.ravel()).coef_
+    lasso = Lasso(0.1 / image.size, fit_intercept=False, tol=1e-8, max_iter=100_000)
+    expected = lasso.fit(np.array(matrix, float).reshape(288, -1).T, image.ravel()).coef_
     found = mm.solve(image, image, kernels, kernels, kappa=0.0, sparsity=0.1, iterations=3000)
     np.testing.assert_allclose(found.target_codes.ravel(), expected, atol=2e-3)

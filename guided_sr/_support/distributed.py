@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from queue import SimpleQueue
-from typing import Any, TypeVar
+from typing import Any
 
 import jax
 import numpy as np
@@ -12,21 +12,20 @@ from jax.experimental import multihost_utils
 
 from guided_sr.errors import GuidedSRError, InputError
 
-Job = TypeVar("Job")
-Outcome = TypeVar("Outcome")
-
 
 def is_primary() -> bool:
     """Whether this is the one process that prints results and writes shared files."""
     return jax.process_index() == 0
 
 
-def own_share(jobs: Sequence[Job]) -> Sequence[Job]:
+def own_share[Job](jobs: Sequence[Job]) -> Sequence[Job]:
     """Return the jobs that fall to this process."""
     return jobs[jax.process_index() :: jax.process_count()]
 
 
-def map_devices(work: Callable[[Job], Outcome], jobs: Sequence[Job]) -> Iterator[Outcome]:
+def map_devices[Job, Outcome](
+    work: Callable[[Job], Outcome], jobs: Sequence[Job]
+) -> Iterator[Outcome]:
     """Yield the outcomes in order, from a thread for each of this process's devices."""
     if jax.local_device_count() == 1:
         yield from map(work, jobs)
@@ -46,7 +45,9 @@ def map_devices(work: Callable[[Job], Outcome], jobs: Sequence[Job]) -> Iterator
         yield from pool.map(run, jobs)
 
 
-def map_all_hosts(work: Callable[[Job], Outcome], jobs: Sequence[Job]) -> list[Outcome]:
+def map_all_hosts[Job, Outcome](
+    work: Callable[[Job], Outcome], jobs: Sequence[Job]
+) -> list[Outcome]:
     """Share the jobs among all processes, and give each all the outcomes, or the first error."""
     if jax.process_count() == 1:
         return list(map_devices(work, jobs))

@@ -1,15 +1,14 @@
 """Smooth values for missing samples, so that a model sees neither NaN nor a false edge."""
 
-from typing import TypeVar
-
 import numpy as np
 from jaxtyping import Array
 
-Image = TypeVar("Image", Array, np.ndarray)
 """`(..., height, width, channels)`. On NumPy's arrays, nothing is compiled."""
 
 
-def fill(values: Image, valid: Image, coarsest: Image | None = None) -> Image:
+def fill[Image: (Array, np.ndarray)](
+    values: Image, valid: Image, coarsest: Image | None = None
+) -> Image:
     """Replace invalid samples by means of valid ones, from as near as there are any.
 
     It halves the image until nothing is missing, or down to a `coarsest` level that is given.
@@ -41,13 +40,13 @@ def fullest(values: np.ndarray, shape: np.ndarray) -> np.ndarray:
     return corners[int(np.argmin(np.round(shares, 1)))]
 
 
-def _means(values: Image, valid: Image) -> tuple[Image, Image]:
+def _means[Image: (Array, np.ndarray)](values: Image, valid: Image) -> tuple[Image, Image]:
     xp = values.__array_namespace__()
     sums, counts = _halved(xp.where(valid, values, 0)), _halved(valid.astype(values.dtype))
     return sums / xp.maximum(counts, 1), counts > 0
 
 
-def _halved(image: Image) -> Image:
+def _halved[Image: (Array, np.ndarray)](image: Image) -> Image:
     """The sum of each 2x2 block."""
     *batch, height, width, channels = image.shape
     padding = [(0, 0)] * len(batch) + [(0, height % 2), (0, width % 2), (0, 0)]
@@ -55,7 +54,7 @@ def _halved(image: Image) -> Image:
     return padded.reshape(*batch, (height + 1) // 2, 2, -1, 2, channels).sum(axis=(-4, -2))
 
 
-def _doubled(image: Image) -> Image:
+def _doubled[Image: (Array, np.ndarray)](image: Image) -> Image:
     """Interpolate linearly to twice the rows."""
     xp = image.__array_namespace__()
     above = xp.concatenate([image[..., :1, :, :], image[..., :-1, :, :]], axis=-3)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from functools import partial, reduce
 from numbers import Real
-from typing import Any, TypeAlias
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -21,7 +21,7 @@ MAX_BLUR = 3.0
 TOF_BLUR = 0.5
 """What a model is told of a time-of-flight sensor, whose true blur varies."""
 
-Parameter: TypeAlias = Any
+type Parameter = Any
 """None, a number, or an array that broadcasts against `(*batch, bands)`. It may be traced."""
 
 _STATIC = {"static": True}
