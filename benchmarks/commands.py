@@ -8,7 +8,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
 from itertools import cycle
 from pathlib import Path
 
@@ -24,6 +24,7 @@ from guided_sr import Degradation, Observation, load_model
 from guided_sr.training.config import load_config
 from guided_sr.training.run import Run
 
+_LONG_RUN = 10**8  # Pixels.
 _MEASURED = """
 import re, sys
 from guided_sr.cli import main
@@ -83,11 +84,15 @@ def table(rounds: int, data: Path | None, files: int) -> Rows:
     yield ['python -c "import jax"', "", f"{np.median(importing):.2f}", "", ""]
     with tempfile.TemporaryDirectory() as name:
         root = Path(name)
-        for index, (label, arguments, scale, pixels) in enumerate(_jobs(root, data, files)):
-            (cold, _), *warm = (run(root / str(index), *arguments) for _ in range(1 + rounds))
-            seconds, memory = np.median(warm, axis=0)
+        for label, arguments, scale, pixels in _jobs(root, data, files):
+            # A run of minutes is timed once, with what the rows before it have compiled.
+            long, job = pixels > _LONG_RUN, partial(run, root, *arguments)
+            if not long:
+                shutil.rmtree(root / "cache", ignore_errors=True)
+            cold = "" if long else f"{job()[0]:.2f}"
+            seconds, memory = np.median([job() for _ in range(1 if long else rounds)], axis=0)
             ratio = f"{seconds * network_rate(scale) / pixels:.1f}" if pixels else ""
-            yield [label, f"{cold:.2f}", f"{seconds:.2f}", ratio, f"{memory:.0f}"]
+            yield [label, cold, f"{seconds:.2f}", ratio, f"{memory:.0f}"]
 
 
 def _jobs(root: Path, data: Path | None, files: int) -> Iterator[tuple[str, tuple, int, int]]:

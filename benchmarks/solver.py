@@ -30,7 +30,8 @@ from guided_sr.data.dataset import Dataset
 ROOT = Path(__file__).parents[1]
 PAGE = ROOT / "docs/solver.md"
 WITHIN = 1.001
-COUNTS = np.unique(np.geomspace(5, 1000, 56).astype(int))
+_TRIAL_SIGNALS = 200
+COUNTS = np.unique(np.geomspace(5, 500, 49).astype(int))
 
 
 def accuracy(data: Path) -> Rows:
@@ -55,7 +56,7 @@ def speed(data: Path) -> Rows:
     for weight in (0.01, 0.05):
         ours = _ours(*(image[..., None] for image in images), kernels, weight)
         theirs = [_sporco(image, atoms, weight) for image in images]
-        yield _row("two 256x256 images, 32 atoms of 8x8", weight, ours, {"ConvBPDN": theirs})
+        yield _row("two 256x256 images, 32 atoms of 8x8", weight, ours, "ConvBPDN", theirs)
 
     rng = np.random.default_rng(0)
     matrix = rng.normal(size=(64, 256)).astype(np.float32)
@@ -63,12 +64,10 @@ def speed(data: Path) -> Rows:
     codes = rng.normal(size=(2, 10_000, 256)) * (rng.random((10_000, 256)) < 0.04)
     signals = (codes @ matrix.T + 0.02 * rng.normal(size=(2, 10_000, 64))).astype(np.float32)
     for weight in (0.02, 0.2):
-        others = {
-            name: [_sklearn(x, matrix, weight, name) for x in signals]
-            for name in ("lasso_cd", "lasso_lars")
-        }
+        name = min(("lasso_cd", "lasso_lars"), key=partial(_trial, signals[0], matrix, weight))
+        theirs = [_sklearn(x, matrix, weight, name) for x in signals]
         ours = _ours(*signals, matrix, weight)
-        yield _row("two sets of 10,000 signals, 64x256", weight, ours, others)
+        yield _row("two sets of 10,000 signals, 64x256", weight, ours, name, theirs)
 
 
 def guide(data: Path) -> Rows:
@@ -121,7 +120,7 @@ def _sklearn(signals: np.ndarray, matrix: np.ndarray, weight: float, name: str) 
     encode = partial(sparse_encode, dictionary=matrix.T, algorithm=name, alpha=weight)
 
     def objective(count: int) -> float:
-        codes = encode(some := signals[:300], max_iter=count)
+        codes = encode(some := signals[:_TRIAL_SIGNALS], max_iter=count)
         return np.sum((codes @ matrix.T - some) ** 2) / 2 + weight * np.abs(codes).sum()
 
     best = objective(int(COUNTS[-1]))
@@ -129,22 +128,17 @@ def _sklearn(signals: np.ndarray, matrix: np.ndarray, weight: float, name: str) 
     return partial(encode, signals, max_iter=enough, n_jobs=-1)
 
 
+def _trial(signals: np.ndarray, matrix: np.ndarray, weight: float, name: str) -> float:
+    return race([_sklearn(signals[:_TRIAL_SIGNALS], matrix, weight, name)], 1).item()
+
+
 def _least(suffices: Callable[[int], bool]) -> int:
     return int(COUNTS[bisect.bisect_left(COUNTS.tolist(), True, key=suffices)])
 
 
-def _row(label: str, weight: float, ours: Callable, others: dict[str, list[Callable]]) -> list[str]:
-    own = np.median(race([lambda: jax.block_until_ready(ours())], 3))
-    seconds = {name: race(parts, 1).sum() for name, parts in others.items()}
-    name = min(seconds, key=seconds.__getitem__)
-    return [
-        label,
-        f"{weight}",
-        f"{own:.2f}",
-        name,
-        f"{seconds[name]:.2f}",
-        f"{seconds[name] / own:.1f}",
-    ]
+def _row(label: str, weight: float, ours: Callable, name: str, theirs: list[Callable]) -> list[str]:
+    own, *parts = np.median(race([ours, *theirs], 1), axis=1)
+    return [label, f"{weight}", f"{own:.2f}", name, f"{sum(parts):.2f}", f"{sum(parts) / own:.1f}"]
 
 
 def main() -> None:

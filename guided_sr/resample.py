@@ -19,6 +19,7 @@ from jaxtyping import Array, Float
 from scipy import sparse
 
 from guided_sr._support.tracing import refuse_tracers
+from guided_sr._xla import plain, shifted
 
 Kernel = Literal["bicubic", "linear", "lanczos", "area"]
 Matrix = sparse.csr_array
@@ -29,6 +30,7 @@ Extent = tuple[float, float]
 WHOLE: Extent = (0.0, 1.0)
 
 _BLOCK_SIDE = 256
+_SHIFTED_SIDE, _SHIFTED_TAPS = 200, 15  # On such an axis, a block is mostly zeros.
 _BLUR_REACH = 3.0
 """Where a Gaussian is cut off, in deviations."""
 
@@ -45,7 +47,11 @@ def resize(
 
 def blur(image: Float[Array, "*batch h w c"], sigma: float) -> Float[Array, "*batch h w c"]:
     """Smooth with a Gaussian whose deviation is `sigma` pixels."""
-    return separable(image, *(blur_matrix(size, sigma) for size in image.shape[-3:-1]))
+    rows, columns = (blur_matrix(size, sigma) for size in image.shape[-3:-1])
+    taps = rows[[rows.shape[0] // 2]].data
+    if plain() or min(image.shape[-3:-1]) < _SHIFTED_SIDE or len(taps) > _SHIFTED_TAPS:
+        return separable(image, rows, columns)
+    return shifted.filtered(jnp.asarray(image, jnp.result_type(image, jnp.float32)), taps)
 
 
 def separable(

@@ -25,10 +25,11 @@ def test_blur_equals_scipy(random):
     np.testing.assert_allclose(resample.blur(image, 1.5), expected, atol=1e-6)
 
 
-def test_an_image_of_several_blocks_equals_scipy(random):
-    image = random(800, 1201, 1)
-    expected = ndimage.gaussian_filter(image, (2, 2, 0), truncate=3)
-    np.testing.assert_allclose(resample.blur(image, 2), expected, atol=1e-6)
+@pytest.mark.parametrize("sigma", [2, 3], ids=["by shifts", "by blocks"])
+def test_a_large_image_equals_scipy(sigma, random):
+    image = random(800, 1201, 2)
+    expected = ndimage.gaussian_filter(image, (sigma, sigma, 0), truncate=3)
+    np.testing.assert_allclose(resample.blur(image, sigma), expected, atol=1e-6)
 
 
 def test_linear_enlarging_and_its_derivative_equal_opencv(random):

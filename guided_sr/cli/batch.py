@@ -29,7 +29,8 @@ def upscale_folder(options: argparse.Namespace, keywords: dict[str, Any]) -> int
     console = Console(markup=False, highlight=False, soft_wrap=True)
     own = distributed.own_share(sorted(chain(*folder.targets.values())))
     rows: list[Row] = []
-    outcomes = distributed.map_devices(folder.upscale, own)
+    # One file is read, aligned or written while the other's network runs.
+    outcomes = distributed.map_devices(folder.upscale, own, per_device=2)
     for row in track(outcomes, "upscaling", len(own), console=console, transient=True):
         console.print(f"{row.file}: {row.status}; {row.message}")
         rows.append(row)
