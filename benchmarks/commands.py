@@ -113,7 +113,7 @@ def _jobs(root: Path, data: Path | None, files: int) -> Iterator[tuple[str, tupl
         yield "upscale, a 640x480 FLIR file to 1280x960", arguments, 2, 1280 * 960
         yield "the same, with --picture", (*arguments, "--picture", root / "look.png"), 0, 0
         (folder := root / "flir").mkdir()
-        for index, path in zip(range(files), cycle(sorted(data.glob("camera/flir/FLIR*.jpg")))):
+        for index, path in zip(range(files), cycle(sorted(data.glob("camera/flir/FLIR08*.jpg")))):
             shutil.copy(path, folder / f"{index}.jpg")
         arguments = "upscale", folder, *to_folder
         yield f"upscale, a folder of {files} such files", arguments, 2, files * 1280 * 960

@@ -24,15 +24,14 @@ def own_share[Job](jobs: Sequence[Job]) -> Sequence[Job]:
 
 
 def map_devices[Job, Outcome](
-    work: Callable[[Job], Outcome], jobs: Sequence[Job], *, per_device: int = 1
+    work: Callable[[Job], Outcome], jobs: Sequence[Job]
 ) -> Iterator[Outcome]:
-    """Yield the outcomes in order, from some threads for each of this process's devices."""
-    places = jax.local_devices() * per_device
-    if len(places) == 1:
+    """Yield the outcomes in order, from a thread for each of this process's devices."""
+    if jax.local_device_count() == 1:
         yield from map(work, jobs)
         return
     free: SimpleQueue = SimpleQueue()
-    for device in places:
+    for device in jax.local_devices():
         free.put(device)
 
     def run(job: Job) -> Outcome:
@@ -42,7 +41,7 @@ def map_devices[Job, Outcome](
         finally:
             free.put(device)
 
-    with ThreadPoolExecutor(len(places)) as pool:
+    with ThreadPoolExecutor(jax.local_device_count()) as pool:
         yield from pool.map(run, jobs)
 
 

@@ -44,7 +44,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):  # A file's name need not be in its encoding.
             stream.reconfigure(errors="backslashreplace")
     atexit.register(gc.freeze)  # Or Python spends half a second on JAX's garbage as it exits.
-    gc.set_threshold(200_000)  # Or it spends as long on collections while it imports and traces.
     runtime.reuse_memory()
     try:
         return _COMMANDS[options.command].run(options)

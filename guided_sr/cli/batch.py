@@ -20,6 +20,7 @@ from guided_sr.inference.files import Job
 from guided_sr.io import provenance
 from guided_sr.io.listing import list_images, stem_key
 
+_FILES_PER_COMPILATION = 8  # Shared tiles cost as much time over about so many files.
 _drawing = threading.Lock()  # Matplotlib's fonts are not safe to share among threads.
 
 
@@ -29,8 +30,7 @@ def upscale_folder(options: argparse.Namespace, keywords: dict[str, Any]) -> int
     console = Console(markup=False, highlight=False, soft_wrap=True)
     own = distributed.own_share(sorted(chain(*folder.targets.values())))
     rows: list[Row] = []
-    # One file is read, aligned or written while the other's network runs.
-    outcomes = distributed.map_devices(folder.upscale, own, per_device=2)
+    outcomes = distributed.map_devices(folder.upscale, own)
     for row in track(outcomes, "upscaling", len(own), console=console, transient=True):
         console.print(f"{row.file}: {row.status}; {row.message}")
         rows.append(row)
@@ -50,7 +50,7 @@ class Folder:
         self.targets = _by_stem(options.target, besides=options.report)
         self._guides = _by_stem(options.guide) if options.guide else None
         _check(options, self.targets)
-        self._sizes: set[tuple[int, ...]] = set()
+        self._sizes: list[tuple[int, ...]] = []
         # A link among the inputs may lead to any file, even another target's output.
         images = chain(*self.targets.values(), *(self._guides or {}).values())
         links = [path for path in images if path.is_symlink() or path.suffix.lower() == ".vrt"]
@@ -88,9 +88,10 @@ class Folder:
         if not due:
             row = Row(target.name, "skipped", str(output), "its output is up to date")
             return row._replace(**findings(job.run())) if options.report else row
-        # Tiles of the image's own size are the fastest, until sizes turn out to vary.
-        result = job.run(share_tiles=len(self._sizes) > 1)
-        self._sizes.add(result.shape[:2])
+        # Tiles of the image's own size are the fastest, unless new sizes keep coming.
+        varied = len(set(self._sizes)) > 2 + len(self._sizes) // _FILES_PER_COMPILATION
+        result = job.run(share_tiles=varied)
+        self._sizes.append(result.shape[:2])
         if drawing in due:  # First, since it may yet be refused.
             with _drawing:
                 result.picture(drawing, overwrite=True, **self._style)
