@@ -89,7 +89,7 @@ class Folder:
             row = Row(target.name, "skipped", str(output), "its output is up to date")
             return row._replace(**findings(job.run())) if options.report else row
         # Tiles of the image's own size are the fastest, unless new sizes keep coming.
-        varied = len(set(self._sizes)) > 2 + len(self._sizes) // _FILES_PER_COMPILATION
+        varied = len(set(self._sizes)) > 1 + len(self._sizes) // _FILES_PER_COMPILATION
         result = job.run(share_tiles=varied)
         self._sizes.append(result.shape[:2])
         if drawing in due:  # First, since it may yet be refused.
