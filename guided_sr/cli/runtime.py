@@ -13,7 +13,7 @@ from guided_sr._support import cache, slurm
 from guided_sr.errors import InputError
 
 _BY_HAND = "Give all of --coordinator HOST:PORT, --processes N and --process-id, from 0 to N - 1."
-_MALLOPT = {"M_TRIM_THRESHOLD": (-1, 2**31 - 1), "M_MMAP_MAX": (-4, 0), "M_ARENA_MAX": (-8, 1)}
+_TRIM_THRESHOLD, _MMAP_THRESHOLD, _MMAP_MAX, _ARENA_MAX = -1, -3, -4, -8  # From <malloc.h>.
 _DAMAGED = "Error reading persistent compilation cache entry for '(.*?)'"
 
 
@@ -47,11 +47,15 @@ def _repair_on_warning() -> None:
     warnings.showwarning = repair
 
 
-def reuse_memory() -> None:
-    """Have glibc keep freed blocks. It would map XLA's scratch space afresh for every window."""
+def reuse_memory(*, large_blocks: bool = True) -> None:
+    """Have glibc keep freed blocks. It would map XLA's scratch space afresh for every window.
+
+    Keeping the large ones too fragments the heap, by up to three times their size.
+    """
+    settings = {_TRIM_THRESHOLD: 2**31 - 1, _MMAP_THRESHOLD: 2**25, _ARENA_MAX: 1}
     if platform.libc_ver()[0] == "glibc":
-        for parameter, value in _MALLOPT.values():
-            ctypes.CDLL(None).mallopt(parameter, value)
+        for setting in (settings | {_MMAP_MAX: 0 if large_blocks else 2**16}).items():
+            ctypes.CDLL(None).mallopt(*setting)
 
 
 def split_cpu(batch_size: int) -> None:
