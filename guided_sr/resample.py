@@ -9,7 +9,7 @@ import itertools
 import math
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 import jax.numpy as jnp
 import numpy as np
@@ -22,7 +22,7 @@ from guided_sr._support.tracing import refuse_tracers
 from guided_sr._xla import plain, shifted
 
 Kernel = Literal["bicubic", "linear", "lanczos", "area"]
-Matrix = sparse.csr_array
+Matrix: TypeAlias = sparse.csr_array  # noqa: UP040  # A `type` could not be called.
 """Outputs by inputs."""
 Extent = tuple[float, float]
 """Where an output starts and ends along an axis, as shares of the input's extent."""

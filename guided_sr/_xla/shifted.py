@@ -1,5 +1,7 @@
 """A short separable filter as a sum of shifted planes."""
 
+from functools import reduce
+
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
@@ -16,5 +18,5 @@ def filtered(image: Float[Array, "*batch h w c"], taps: np.ndarray) -> Float[Arr
         margins[axis] = reach, reach
         padded = barrier(jnp.pad(planes, margins, "symmetric"))
         parts = (lax.slice_in_dim(padded, i, i + size, axis=axis) for i in range(len(taps)))
-        planes = barrier(sum(float(tap) * part for tap, part in zip(taps, parts, strict=True)))
+        planes = barrier(reduce(jnp.add, map(jnp.multiply, taps.tolist(), parts)))
     return jnp.moveaxis(planes, -3, -1)

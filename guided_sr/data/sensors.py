@@ -1,6 +1,7 @@
 """Random sensors for training: their optics, their errors, and the samples that they lose."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy import ndimage
@@ -32,11 +33,8 @@ def measure(
     """
     target, draw = optics.on_host(truth), rng.random() if optics.blur > 0.2 else 1
     if optics.blur < 0.1 and not optics.aliasing and rng.random() < 0.3:  # Reduced in software.
-        shape, kernel = (
-            (len(target), target.shape[1]),
-            rng.choice(["bicubic", "bicubic", "lanczos"]),
-        )
-        target = resize_on_host(truth, shape, kernel=kernel)
+        kernel: Any = rng.choice(["bicubic", "bicubic", "lanczos"])
+        target = resize_on_host(truth, (len(target), target.shape[1]), kernel=kernel)
     elif draw < 0.15:  # The focus varies over the image.
         near, far = (replace(optics, blur=optics.blur * rng.uniform(*x)) for x in _DEFOCUS)
         share = shapes.clouds(rng, target.shape[:2], rng.uniform(2, 6))[..., None].clip(-1, 1)

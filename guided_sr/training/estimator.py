@@ -98,7 +98,7 @@ def examples(root: Path, split: str, count: int) -> list[np.ndarray]:
         depth = bool({"middlebury", "nyu8", "depth"} & {*_SOURCES[index]})
         return example(pair, rng, ragged=depth and rng.random() < 0.2)
 
-    drawn = map(draw, rng.choice(len(shares), count, p=shares / shares.sum()))
+    drawn = map(draw, rng.choice(len(shares), count, p=shares / shares.sum()).tolist())
     return [np.array(part, np.float32) for part in zip(*filter(None, drawn), strict=True)]
 
 
