@@ -1,9 +1,10 @@
-"""Smooth values for missing samples, so that a model sees neither NaN nor a false edge."""
+"""Smooth values for missing samples, so that a model sees neither NaN nor a false edge.
+
+Images are `(..., height, width, channels)`. On NumPy's arrays, nothing is compiled.
+"""
 
 import numpy as np
 from jaxtyping import Array
-
-"""`(..., height, width, channels)`. On NumPy's arrays, nothing is compiled."""
 
 
 def fill[Image: (Array, np.ndarray)](
