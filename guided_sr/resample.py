@@ -5,21 +5,18 @@ Borders are mirrored, as in MATLAB's `imresize`. The matrices depend on sizes al
 built in NumPy, in double precision, while a function is traced.
 """
 
-import itertools
-import math
 from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, Literal, TypeAlias
 
 import jax.numpy as jnp
 import numpy as np
-from jax import lax
-from jax.lax import Precision
 from jaxtyping import Array, Float
 from scipy import sparse
 
 from guided_sr._support.tracing import refuse_tracers
 from guided_sr._xla import plain, shifted
+from guided_sr.banded import Banded
 
 Kernel = Literal["bicubic", "linear", "lanczos", "area"]
 Matrix: TypeAlias = sparse.csr_array  # noqa: UP040  # A `type` could not be called.
@@ -29,8 +26,7 @@ Extent = tuple[float, float]
 
 WHOLE: Extent = (0.0, 1.0)
 
-_BLOCK_SIDE = 256
-_SHIFTED_SIDE, _SHIFTED_TAPS = 200, 15  # On such an axis, a block is mostly zeros.
+_SHIFTED_SIDE, _SHIFTED_SIGMA = 200, 2.4  # On such an axis, a block is mostly zeros.
 _BLUR_REACH = 3.0
 """Where a Gaussian is cut off, in deviations."""
 
@@ -47,10 +43,9 @@ def resize(
 
 def blur(image: Float[Array, "*batch h w c"], sigma: float) -> Float[Array, "*batch h w c"]:
     """Smooth with a Gaussian whose deviation is `sigma` pixels."""
-    rows, columns = (blur_matrix(size, sigma) for size in image.shape[-3:-1])
-    taps = rows[[rows.shape[0] // 2]].data
-    if plain() or min(image.shape[-3:-1]) < _SHIFTED_SIDE or len(taps) > _SHIFTED_TAPS:
-        return separable(image, rows, columns)
+    if plain() or min(image.shape[-3:-1]) < _SHIFTED_SIDE or sigma > _SHIFTED_SIGMA:
+        return separable(image, *(blur_matrix(size, sigma) for size in image.shape[-3:-1]))
+    taps = blur_matrix(_SHIFTED_SIDE, sigma)[[_SHIFTED_SIDE // 2]].data
     return shifted.filtered(jnp.asarray(image, jnp.result_type(image, jnp.float32)), taps)
 
 
@@ -59,42 +54,16 @@ def separable(
 ) -> Float[Array, "*batch H W c"]:
     """Apply one matrix down the image and another across it. Either may be None.
 
-    A matrix is a sparse constant, or a dense array whose leading axes broadcast to `(*batch, c)`.
+    A matrix is a constant, sparse or dense, or a `Banded` whose batch broadcasts to `(*batch, c)`.
     """
-    dtype = jnp.result_type(image, jnp.float32)
-    planes = jnp.moveaxis(jnp.asarray(image, dtype), -1, -3)
-    steps = [(matrix, axis) for matrix, axis in ((rows, -2), (columns, -1)) if matrix is not None]
-    shrinks = steps[-1][0].shape[-2] < steps[-1][0].shape[-1]
-    for matrix, axis in reversed(steps) if shrinks else steps:
-        if sparse.issparse(matrix):
-            flat = _along(planes.reshape(-1, *planes.shape[-2:]), Matrix(matrix, dtype=dtype), axis)
-            planes = flat.reshape(*planes.shape[:-2], *flat.shape[-2:])
-        else:
-            planes = _product(planes, matrix, axis)
+    planes = jnp.moveaxis(jnp.asarray(image, jnp.result_type(image, jnp.float32)), -1, -3)
+    given = ((Banded.across, columns), (Banded.down, rows))
+    steps = [(apply, Banded.of(matrix)) for apply, matrix in given if matrix is not None]
+    outputs, inputs = steps[0][1].band.shape
+    # The step across is the slower, so it takes the smaller image.
+    for apply, matrix in reversed(steps) if outputs < inputs else steps:
+        planes = apply(matrix, planes)
     return jnp.moveaxis(planes, -3, -1)
-
-
-def _product(planes: Array, dense: Any, axis: int) -> Array:
-    if axis == -1:
-        return jnp.matmul(planes, dense.mT, precision=Precision.HIGHEST)
-    # As a batch of products, this needs no transposition.
-    stack = jnp.broadcast_to(dense, (*planes.shape[:-2], *dense.shape[-2:]))
-    return jnp.matmul(stack, planes, precision=Precision.HIGHEST)
-
-
-def _along(planes: Array, matrix: Matrix, axis: int) -> Array:
-    """Multiply by dense blocks along the matrix's band, which keeps the cost linear in size."""
-    outputs, inputs = matrix.shape
-    count = math.ceil(math.sqrt(outputs * inputs) / _BLOCK_SIDE)
-    products = []
-    for first, last in itertools.pairwise(
-        np.linspace(0, outputs, min(count, outputs) + 1, dtype=int)
-    ):
-        block = matrix[first:last]
-        start, stop = block.indices.min(initial=inputs - 1), block.indices.max(initial=0) + 1
-        part = lax.slice_in_dim(planes, start, stop, axis=axis)
-        products.append(_product(part, block.toarray()[:, start:stop], axis))
-    return jnp.concatenate(products, axis)
 
 
 def separable_on_host(

@@ -23,17 +23,19 @@ def bell(distance: Any, sigma: Any) -> Any:
     return xp.where(inside, xp.exp(-(distance**2) / (2 * sigma**2 + 1e-6)), 0)
 
 
-def gaussian(size: int, sigma: Float[Array, "*batch"]) -> Float[Array, "*batch size size"]:
-    """Blur one axis. The width may be traced, so the matrix is dense."""
-    index, sigma = jnp.arange(size, dtype=jnp.float32), sigma[..., None, None]
-    mirrored = index[:, None] + index + 1
+def gaussian(
+    size: int, sigma: Float[Array, "*batch"], rows: np.ndarray, columns: np.ndarray
+) -> Float[Array, "*batch blocks rows columns"]:
+    """Blocks of the matrix that blurs one axis, given their indices. The width may be traced."""
+    down, across = jnp.float32(rows[:, :, None]), jnp.float32(columns[:, None, :])
+    sigma, mirrored = sigma[..., None, None, None], down + across + 1
     nearer_mirror = jnp.minimum(mirrored, 2 * size - mirrored)
-    total = bell(jnp.arange(-size, size + 1.0), sigma).sum(axis=-1, keepdims=True)
-    return (bell(index[:, None] - index, sigma) + bell(nearer_mirror, sigma)) / total
+    weights = bell(down - across, sigma) + bell(nearer_mirror, sigma)
+    return weights / weights.sum(axis=-1, keepdims=True)
 
 
 def gaussian_on_host(size: int, sigma: float) -> Matrix:
-    """`gaussian` for a known width."""
+    """The whole of that matrix, for a known width."""
     radius = int(_REACH * sigma + 0.5)
     return filter_matrix(size, np.arange(size), lambda x: bell(x, sigma), radius)
 

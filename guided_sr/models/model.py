@@ -145,7 +145,9 @@ def _estimate(
         lambda bound: (numbers(bound)[..., None, None] - mean) / divisor, tuple(observation.bounds)
     )
 
-    guide = jnp.zeros((*batch, *fine, 1)) if observation.guide is None else observation.guide
+    guide = observation.guide
+    if guide is None:  # XLA would take seconds to evaluate all that follows from a constant.
+        guide = jax.lax.optimization_barrier(jnp.zeros((*batch, *fine, 1)))
     guide = jnp.asarray(guide, jnp.float32).reshape(-1, *guide.shape[-3:])
     # Bands that have one sensor share the guide's work.
     parameters: list[Array] = []

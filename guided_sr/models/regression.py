@@ -123,12 +123,15 @@ def _high_pass(image: Array) -> Array:
 def _solve(
     covariance: Float[Array, "k k *pixels"], cross: Float[Array, "k *pixels"], ridge: Array | float
 ) -> Float[Array, "k *pixels"]:
-    """Gauss-Jordan elimination on all pixels at once; a library call would loop over them."""
+    """Gaussian elimination on all pixels at once; a library call would loop over them."""
     size = len(cross)
     identity = np.eye(size, dtype=np.float32).reshape(size, size, *[1] * (cross.ndim - 1))
     damped = covariance + identity * (ridge * covariance + _GUIDE_NOISE**2)
-    system = jnp.concatenate([damped, cross[:, None]], axis=1)
-    for pivot in range(size):
-        row = system[pivot, 1:] / system[pivot, 0]
-        system = jnp.where(identity[:, pivot, None], row, system[:, 1:] - system[:, :1] * row)
-    return system[:, 0]
+    system, rows = jnp.concatenate([damped, cross[:, None]], axis=1), []
+    for _ in range(size):
+        rows.append(system[0, 1:] / system[0, 0])
+        system = system[1:, 1:] - system[1:, :1] * rows[-1]
+    solution = [rows.pop()[0]]
+    for row in reversed(rows):
+        solution.insert(0, row[-1] - channels.dot(row[:-1], solution))
+    return jnp.stack(solution)

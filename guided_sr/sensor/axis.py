@@ -10,9 +10,11 @@ from jaxtyping import Float
 from guided_sr import pyramid
 from guided_sr.resample import WHOLE, Extent, Kernel, Matrix, blur_matrix, inverted, resize_matrix
 
+PSF_REACH = 12
+"""In samples: four standard deviations of the widest blur."""
+
 _GAUSSIAN_KIND_BLUR = 0.4
 _MIN_GAIN = 0.15  # Near a ratio of 1, the output cannot hold some patterns of samples at all.
-_SHIFT_REACH = 12  # In samples: four standard deviations of the widest blur.
 
 
 class Axis(NamedTuple):
@@ -75,10 +77,10 @@ def shift_responses(axis: Axis, kind: str) -> tuple[np.ndarray, Float[np.ndarray
     A PSF is a weighted sum of shifts, so its transfer function is the same sum of these rows. The
     shifts, in samples, are returned first.
     """
-    scale, count = math.ceil(axis.ratio - 1e-6), 4 * _SHIFT_REACH + 1
+    scale, count = math.ceil(axis.ratio - 1e-6), 4 * PSF_REACH + 1
     long = Axis(axis.kind, count * scale, count)
     taps = sampling(long._replace(kind=kind)).toarray()[count // 2]
-    shifts = np.arange(-_SHIFT_REACH * scale, _SHIFT_REACH * scale + 1)
+    shifts = np.arange(-PSF_REACH * scale, PSF_REACH * scale + 1)
     impulses = np.stack([np.roll(taps, shift) for shift in shifts]) @ right_inverse(long)
     angles = np.outer(np.arange(count) - count // 2, np.pi * np.arange(axis.samples) / axis.samples)
     return shifts / scale, (impulses @ np.cos(angles)).astype(np.float32)

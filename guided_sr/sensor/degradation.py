@@ -1,5 +1,6 @@
 """How a sensor turns a sharp scene into its measurement: a linear operator with an adjoint."""
 
+import math
 from dataclasses import dataclass, field, replace
 from functools import partial, reduce
 from numbers import Real
@@ -10,10 +11,11 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
+from guided_sr.banded import Band, Banded
 from guided_sr.errors import InputError
 from guided_sr.imaging import psf
 from guided_sr.resample import Kernel, Matrix, separable, separable_on_host
-from guided_sr.sensor.axis import Axis, sampling
+from guided_sr.sensor.axis import PSF_REACH, Axis, sampling
 from guided_sr.sensor.grid import Grid
 
 KINDS = ("area", "bicubic", "gaussian", "bilinear", "pyramid")
@@ -45,7 +47,7 @@ class Degradation:
     scale: Any = field(metadata=_STATIC)
     """Any ratio of 1 or more. Models take whole ones."""
     blur: Parameter = None
-    """The standard deviation of a Gaussian PSF, in target pixels."""
+    """The standard deviation of a Gaussian PSF, in target pixels, up to 3."""
     aliasing: Parameter = None
     """From 0 to 1, how far the sampling is `bilinear` instead: a sensor sharper than `area`."""
     displacement: Parameter = None
@@ -144,21 +146,21 @@ class Degradation:
         return tuple(map(int, samples))
 
     def _matrix(self, axis: Axis) -> Any:
-        """Sparse for plain numbers. Otherwise dense, with the parameters' axes in front."""
+        """Sparse for plain numbers. Otherwise `Banded`, with the parameters' axes in front."""
         blur, aliasing = (0.0 if part is None else part for part in (self.blur, self.aliasing))
-        own = sampling(axis)
+        own, points = sampling(axis), sampling(axis._replace(kind="bilinear"))
         if isinstance(blur, Real) and isinstance(aliasing, Real):
             if aliasing:
-                own = own + aliasing * (sampling(axis._replace(kind="bilinear")) - own)
+                own = own + aliasing * (points - own)
             return (
                 own @ psf.gaussian_on_host(axis.pixels, float(blur) * axis.ratio) if blur else own
             )
-        spread = psf.gaussian(axis.pixels, jnp.asarray(blur) * axis.ratio)[..., None]
-        matrix = separable(spread, own, None)[..., 0]
-        if self.aliasing is None:
-            return matrix
-        points = separable(spread, sampling(axis._replace(kind="bilinear")), None)[..., 0]
-        return matrix + jnp.asarray(aliasing)[..., None, None] * (points - matrix)
+        band = Band.of(abs(own) + abs(points))
+        wide = band.widened(math.ceil(PSF_REACH * axis.ratio))
+        share = jnp.asarray(aliasing)[..., None, None, None]
+        sharp = band.blocks(own) + share * band.blocks(points - own)
+        spread = psf.gaussian(axis.pixels, jnp.asarray(blur) * axis.ratio, band.inputs, wide.inputs)
+        return Banded(wide, jnp.matmul(sharp, spread, precision="highest"))
 
 
 @partial(jax.custom_jvp, nondiff_argnums=(0,))
