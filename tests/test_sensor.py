@@ -30,10 +30,11 @@ def gaussian(image, sigma):
     return ndimage.gaussian_filter(image, (sigma, sigma, 0), truncate=3)
 
 
-def test_each_bands_blur_equals_scipys_traced_or_not(random):
-    image, blurs = random(40, 60, 3), np.float32([0, 0.4, 1.2])
+@pytest.mark.parametrize(("rows", "columns"), [(10, 15), (83, 150)])  # One block, and several.
+def test_each_bands_blur_equals_scipys_traced_or_not(rows, columns, random):
+    image, blurs = random(4 * rows, 4 * columns, 3), np.float32([0, 0.4, 2.5])
     blurred = np.dstack([ndimage.gaussian_filter(image[..., i], 4 * blurs[i]) for i in range(3)])
-    expected = blurred.reshape(10, 4, 15, 4, 3).mean(axis=(1, 3))
+    expected = blurred.reshape(rows, 4, columns, 4, 3).mean(axis=(1, 3))
     sensor = Degradation("area", 4, blurs)
     for found in (sensor.on_host(image), jax.jit(lambda sensor: sensor(image))(sensor)):
         np.testing.assert_allclose(found, expected, atol=1e-5)
@@ -64,11 +65,23 @@ def test_the_data_step_equals_a_dense_solve(xp, blur, aliasing, noise, random, r
     bicubic = dense(lambda samples: upscale(samples + 1, model="bicubic", scale=4) - 1, (7, 9))
     u = bicubic @ np.linalg.inv(dense(Degradation("area", 4).on_host, (28, 36)) @ bicubic)
     residual = weights * (target - sensor.on_host(estimate))
-    residual *= np.maximum(1 - 1.3 * noise / np.sqrt(gaussian(residual**2, 2)), 0)
+    tolerance = 1.3 * consistency.local_noise(target, sensor, noise)
+    residual *= np.maximum(1 - tolerance / np.sqrt(gaussian(residual**2, 2)), 0)
     ridge = consistency.ridge(sensor, noise)
     change = u @ np.linalg.solve(((1 - ridge) * a + ridge * s) @ u, residual.ravel())
     found = consistency.data_step(xp.asarray(estimate), target, sensor, noise, weights)
     np.testing.assert_allclose(np.ravel(found - estimate), change, atol=1e-4 * np.ptp(change))
+
+
+def test_local_noise_rises_only_where_the_target_is_noisier_than_stated(rng):
+    sensor, scene = Degradation("area", 4, 1.0), scenes.draw("thermal", 5_000_001, 256).target
+    stated = 0.002 * np.ptp(scene)
+    level = np.where(np.arange(64) < 32, stated, 10 * stated)[:, None]
+    target = sensor.on_host(scene) + level * rng.normal(size=(64, 64, 1))
+    found = consistency.local_noise(target, sensor, stated)
+    assert np.median(found[:, :24]) < 1.5 * stated
+    assert np.median(found[:, 40:]) > 10 * stated
+    assert not consistency.local_noise(target, sensor, 0.0).any()
 
 
 @pytest.mark.parametrize(

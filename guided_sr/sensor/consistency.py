@@ -10,24 +10,36 @@ explain. The ridge limits how far the blur is undone. With no noise, the gain is
 ridge all but 0, so every sample of weight 1 is kept. The same code runs in JAX and in NumPy.
 """
 
+import math
 from dataclasses import replace
 from typing import Any
 
 import jax
 import numpy as np
 from jaxtyping import Float
+from scipy import sparse
 
 from guided_sr.imaging.psf import bell
-from guided_sr.resample import Matrix, blur_matrix, dct_matrix, separable, separable_on_host
+from guided_sr.resample import (
+    Matrix,
+    blur_matrix,
+    dct_matrix,
+    filter_matrix,
+    separable,
+    separable_on_host,
+)
 from guided_sr.sensor.axis import Axis, right_inverse, shift_responses
 from guided_sr.sensor.degradation import Degradation
 
 Target = Float[Any, "*batch h w 1"]
 Image = Float[Any, "*batch H W 1"]
 
-_RESIDUAL_SIGMA = 2.0
+_WINDOW_SIGMA = 2.0
 _TOLERANCE = 1.3  # In that window, pure noise seldom exceeds its standard deviation by more.
 _MIN_RIDGE = 1e-4  # Below it, a wide blur would amplify float32's rounding.
+# Chosen on validation scenes, where the share at a blur b is seldom above 0.85 exp(-1.55 b^2).
+_FINEST_SHARE, _SHARE_DECAY = 0.85, 1.55
+_EXCESS_GAIN, _STATED_NOISE = 4.0, 0.7
 
 
 def interpolate(target: Target, degradation: Degradation) -> Image:
@@ -41,12 +53,29 @@ def data_step(
     """Correct one band, which is standardised like its `noise`."""
     xp = estimate.__array_namespace__()
     residual = weights * (target - (degradation.on_host if xp is np else degradation)(estimate))
-    window = (blur_matrix(size, _RESIDUAL_SIGMA) for size in target.shape[-3:-1])
-    local = xp.sqrt(_separable(residual**2, *window) + 1e-20)
-    residual *= xp.maximum(1 - _TOLERANCE * noise / local, 0)
+    tolerance = _TOLERANCE * local_noise(target, degradation, noise)
+    residual *= xp.maximum(1 - tolerance / _local_rms(residual), 0)
     return estimate + interpolate(
         deconvolve(residual, degradation, ridge(degradation, noise)), degradation
     )
+
+
+def local_noise(target: Target, degradation: Degradation, noise: Any) -> Any:
+    """The noise at each sample. A camera's own processing leaves most of it along the edges.
+
+    Behind a PSF, a scene's finest diagonal detail is a known share of the next coarser. Any more
+    than that is noise, or an edge that is sharper than the PSF allows. Neither must be deblurred.
+    """
+    if degradation.blur is None:
+        return noise
+    second = [_second_difference(size) for size in target.shape[-3:-1]]
+    coarser = _separable(target, *second)
+    finest = _separable(coarser, *second) * (36 / 70)  # White noise keeps its level here too.
+    xp, (blur, _, displacement) = target.__array_namespace__(), degradation.shaped()
+    expected = _FINEST_SHARE * math.e ** (-_SHARE_DECAY * blur**2) * _local_rms(coarser)
+    excess = _local_rms(finest) - expected - _STATED_NOISE * noise
+    applies = noise * blur * (1 - displacement) > 0  # Ragged edges are declared already.
+    return xp.maximum(noise, applies * _EXCESS_GAIN * excess)
 
 
 def ridge(degradation: Degradation, noise: Any) -> Any:
@@ -92,6 +121,17 @@ def _transfer(axis: Axis, blur: Any, aliasing: Any) -> Float[Any, "*batch n 1 1"
     taps = bell((shifts * scale).astype(np.float32)[:, None], blur * scale)
     responses = own.T[..., None] + aliasing * (points - own).T[..., None]
     return (taps * responses).sum(axis=-2, keepdims=True) / taps.sum(axis=-2, keepdims=True)
+
+
+def _local_rms(image: Target) -> Target:
+    window = (blur_matrix(size, _WINDOW_SIGMA) for size in image.shape[-3:-1])
+    return (_separable(image**2, *window) + 1e-20) ** 0.5
+
+
+def _second_difference(size: int) -> Matrix:
+    """Scaled so that white noise keeps its level."""
+    smoothing = filter_matrix(size, np.arange(size), lambda x: 2.0 - x, 1)
+    return (Matrix(sparse.eye_array(size)) - smoothing) * (4 / 6**0.5)
 
 
 def _separable(image: Any, rows: Matrix, columns: Matrix) -> Any:

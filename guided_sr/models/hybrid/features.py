@@ -75,7 +75,7 @@ def of_guide(guide: Float[Array, "n H W channels"], degradation: Degradation) ->
 def of_pair(
     target: Float[Array, "n h w 1"],
     smooth: Float[Array, "n H W 1"],
-    noise: Float[Array, "n 1 1 1"],
+    noise: Float[Array, "n #h #w 1"],
     guide: GuideFeatures,
     fit: regression.Fit,
     degradation: Degradation,
@@ -113,6 +113,7 @@ def of_pair(
 def of_sensor(
     target: Float[Array, "n h w 1"],
     noise: Float[Array, "n 1 1 1"],
+    local_noise: Float[Array, "n #h #w 1"],
     weights: Float[Array, "n h w 1"],
     residual_scale: Float[Array, "n h w 1"],
     degradation: Degradation,
@@ -133,9 +134,9 @@ def of_sensor(
     maps = [
         deblurring / deviation,
         (target - mean) / deviation,
-        denoising / (noise + residual_scale),
-        noise / (noise + residual_scale),
-        2 * noise / (noise + deviation / 10),
+        denoising / (local_noise + residual_scale),
+        local_noise / (local_noise + residual_scale),
+        2 * local_noise / (local_noise + deviation / 10),
         2 - 2 * weights,
         2 - 2 * blur(weights, WINDOW_SIGMA),
     ]

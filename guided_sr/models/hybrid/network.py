@@ -55,11 +55,12 @@ class Hybrid(Network):
     ) -> Any:
         fit = regression.fit(target, guide.regressors, degradation)
         smooth = consistency.interpolate(target, degradation)
-        found = inputs.of_pair(target, smooth, noise, guide, fit, degradation)
+        local = consistency.local_noise(target, degradation, noise)
+        found = inputs.of_pair(target, smooth, local, guide, fit, degradation)
         residual_scale, sensor = found.residual_scale, None
         if self.sensor_inputs:
             weights = jnp.ones_like(target) if weights is None else weights
-            sensor = inputs.of_sensor(target, noise, weights, residual_scale, degradation)
+            sensor = inputs.of_sensor(target, noise, local, weights, residual_scale, degradation)
             residual_scale *= sensor.gain
         features = self._features(found, sensor, degradation)
 
