@@ -13,7 +13,7 @@ from rich.progress import track
 
 from guided_sr._support import distributed
 from guided_sr._support.outputs import check_outputs, claimed, remove_leftovers, replacing
-from guided_sr.cli import picture
+from guided_sr.cli import picture, runtime
 from guided_sr.cli.folder_report import Report, Row, findings
 from guided_sr.errors import GuidedSRError, InputError
 from guided_sr.inference.files import Job
@@ -91,6 +91,7 @@ class Folder:
         # Tiles of the image's own size are the fastest, unless new sizes keep coming.
         varied = len(set(self._sizes)) > 1 + len(self._sizes) // _FILES_PER_COMPILATION
         result = job.run(share_tiles=varied)
+        runtime.reuse_memory(bands=result.shape[-1])
         self._sizes.append(result.shape[:2])
         if drawing in due:  # First, since it may yet be refused.
             with _drawing:

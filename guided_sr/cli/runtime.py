@@ -47,14 +47,14 @@ def _repair_on_warning() -> None:
     warnings.showwarning = repair
 
 
-def reuse_memory(*, large_blocks: bool = True) -> None:
+def reuse_memory(*, bands: int = 1) -> None:
     """Have glibc keep freed blocks. It would map XLA's scratch space afresh for every window.
 
-    Keeping the large ones too fragments the heap, by up to three times their size.
+    Several `bands` use one large scratch space in turn, which would fragment the heap if kept.
     """
     settings = {_TRIM_THRESHOLD: 2**31 - 1, _MMAP_THRESHOLD: 2**25, _ARENA_MAX: 1}
     if platform.libc_ver()[0] == "glibc":
-        for setting in (settings | {_MMAP_MAX: 0 if large_blocks else 2**16}).items():
+        for setting in (settings | {_MMAP_MAX: 0 if bands == 1 else 2**16}).items():
             ctypes.CDLL(None).mallopt(*setting)
 
 

@@ -61,8 +61,7 @@ def run(options: argparse.Namespace) -> int:
     with _progress_bar() as stage:
         stage("reading")
         result = upscale_file(targets, guides, **keywords)
-        # Several bands already use one scratch space in turn, and it is a large one.
-        runtime.reuse_memory(large_blocks=result.shape[-1] == 1)
+        runtime.reuse_memory(bands=result.shape[-1])
         saving = {"overwrite": options.overwrite}
         if options.picture:  # These come first, since each may yet be refused.
             stage("drawing")
