@@ -25,7 +25,7 @@ def steps(scratch: str) -> dict[str, tuple[list[str], int]]:
     tests = [f"tests/test_{name}.py" for name in on_the_device.split()]
     return {
         "devices": (["-c", _DEVICES], 1),
-        "tests": (["-m", "pytest", "-q", "--tb=line", *tests], 12),
+        "tests": (["-m", "pytest", "-q", "--tb=line", "-m", "not manual", *tests], 12),
         "benchmark": (["benchmarks/speed.py", "calls", "--rounds=3"], 30),
         "training": (training, 9),
     }

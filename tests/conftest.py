@@ -9,6 +9,11 @@ from PIL import Image
 from guided_sr.cli import main
 from guided_sr.data import scenes
 
+# Most of a test's time is LLVM's, whose last passes gain these small programs nothing.
+os.environ.setdefault(
+    "XLA_FLAGS", "--xla_backend_optimization_level=1 --xla_llvm_disable_expensive_passes=true"
+)
+
 
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):

@@ -64,6 +64,7 @@ def test_an_uneven_share_of_gpus_is_refused(tasks, cause, monkeypatch):
         devices_asked_for(monkeypatch, tasks, "0,1,2,3", 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shared", [False, True])
 def test_several_hosts_keep_programs_only_in_a_folder_that_was_named(shared, tmp_path):
     environment = {

@@ -66,12 +66,14 @@ def test_a_registered_pair_stays_and_a_foreign_or_blank_guide_is_not_trusted(pai
     assert align(np.ones_like(target), pair.guide).verdict == "no match"
 
 
+@pytest.mark.slow
 def test_a_foreign_guide_costs_nothing_unless_it_is_forced(pair):
     target, foreign = reduced(pair.target), scenes.draw("thermal", 5_000_002, SIZE).guide
     assert not restore(target, foreign).contribution.any()
     assert restore(target, foreign, align="metadata").contribution.any()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("side", [8, 16, 20, 28])
 def test_small_images_and_single_edges_keep_their_guide(side):
     step = np.dstack([np.indices((4 * side, 4 * side))[1] > 2 * side + 1] * 3).astype(np.float32)

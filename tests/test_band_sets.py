@@ -82,6 +82,7 @@ def test_each_band_has_its_own_sensor_and_its_share_of_the_options(scene, tmp_pa
         upscale_file(files, photo, blur=[0.1, 0.2])
 
 
+@pytest.mark.slow
 def test_a_guides_files_may_differ_in_resolution(scene, tmp_path):
     truth, guide = scene
     target = write(tmp_path / "band.tif", reduced(truth, 4), **place(40))
@@ -125,6 +126,7 @@ def test_files_on_no_map_are_bands_of_one_view(scene, tmp_path):
     assert upscale_file([a, b], scale=2, model="bicubic").values.shape == (96, 96, 2)
 
 
+@pytest.mark.slow
 def test_1_km_over_30_m_keeps_its_means_and_gains_the_guides_detail(tmp_path):
     pair = scenes.draw("spectral", 5_000_011, 400)
     truth, guide = 280 + 40 * pair.target, pair.guide + 2 * pair.target

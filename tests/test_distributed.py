@@ -11,6 +11,7 @@ from processes import finish, in_two_processes
 from guided_sr import upscale_file
 
 
+@pytest.mark.slow
 def test_eval_gives_the_same_scores_in_the_same_order(pairs_folder, command, tmp_path):
     arguments = "eval", "--model", "regression", "--dataset", "pairs", "--data-dir", pairs_folder
     processes = in_two_processes(*arguments, "--json", tmp_path / "shared.json", devices=2)
@@ -24,6 +25,7 @@ def test_eval_gives_the_same_scores_in_the_same_order(pairs_folder, command, tmp
     assert shared == [pytest.approx(image, abs=1e-3) for image in alone]
 
 
+@pytest.mark.slow
 def test_one_processs_bad_image_stops_both(pairs_folder, tmp_path):
     results = shutil.copytree(pairs_folder / "target", tmp_path / "results")
     (results / "scene3.png").unlink()
@@ -32,6 +34,7 @@ def test_one_processs_bad_image_stops_both(pairs_folder, tmp_path):
         assert "no result for the image scene3" in finish(process, status=2)
 
 
+@pytest.mark.slow
 def test_a_folder_is_done_once_and_has_one_report(pairs_folder, tmp_path):
     targets = shutil.copytree(pairs_folder / "target", tmp_path / "in")
     (targets / "scene1.png").write_bytes(b"")

@@ -14,12 +14,14 @@ def python_of(page):
     return "\n".join(re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.S))
 
 
+@pytest.mark.manual
 def test_the_library_page_runs_and_its_assertions_hold():
     names = {}
     exec(python_of("docs/library.md"), names)
     assert names["sharp"].shape == (128, 128, 1)
 
 
+@pytest.mark.manual
 def test_the_solver_page_runs_and_its_assertions_hold():
     names = {}
     exec(python_of("docs/solver.md"), names)

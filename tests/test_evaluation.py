@@ -57,6 +57,7 @@ def test_intervals_equal_scipys_paired_test(run_eval):
     assert (comparison["low"], comparison["high"]) == pytest.approx(tuple(interval))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["mm", "lamar"])
 def test_upscale_on_the_saved_inputs_gets_the_same_scores(model, run_eval, tmp_path, pairs_folder):
     own, _ = run_eval("--model", model, "--save-inputs", tmp_path / "inputs")
@@ -196,6 +197,7 @@ def test_bad_options_get_one_line(options, cause, command, pairs_folder):
     assert cause in output.splitlines()[-1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("dataset", "folder", "score", "expected"),
     [
@@ -215,6 +217,7 @@ def test_bicubic_meets_the_reference_figures(dataset, folder, score, expected, d
     assert found == pytest.approx(expected, abs=0.01 if score == "psnr" else 0.001)
 
 
+@pytest.mark.slow
 def test_bicubic_meets_the_reference_on_band_22_and_landsat(data):
     (cubes,) = evaluate(["bicubic"], Dataset("cave_cubes", data / "cave_cubes", subset="22"), 4)
     scores = cubes.images.values()

@@ -35,7 +35,8 @@ def check(path, name, pair, scale=4, degradation="area", blur=None, noise=0.0, h
     )
 
 
-@pytest.mark.parametrize("suffix", [".onnx", pytest.param(".stablehlo", marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("suffix", [".onnx", ".stablehlo"])
 @pytest.mark.parametrize("name", ["hybrid", "mm", "lamar"])
 def test_each_learned_model_on_real_images(name, suffix, data, command, tmp_path):
     path = tmp_path / f"model{suffix}"
@@ -45,6 +46,7 @@ def test_each_learned_model_on_real_images(name, suffix, data, command, tmp_path
         check(path, name, Dataset(dataset, data / folder)[0])
 
 
+@pytest.mark.slow
 def test_the_options_and_holes_reach_the_program(command, tmp_path):
     path, options = tmp_path / "model.onnx", {"scale": 2, "degradation": "gaussian", "noise": 0.2}
     flags = [f"--{name}={value}" for name, value in options.items()]
@@ -72,6 +74,7 @@ def test_a_model_of_ones_own_may_pool(random):
     np.testing.assert_array_equal(session.run(None, inputs)[0], pooled(**inputs))
 
 
+@pytest.mark.slow
 def test_the_text_form_holds_plain_convolutions_and_no_paths(command, tmp_path):
     assert (
         command("export", "lamar", "-o", tmp_path / "m.mlir", "--size", "8x8", "--bands", 2)[0] == 0

@@ -49,6 +49,7 @@ def test_each_format_holds_what_upscale_gives(name, read, tolerance, pair, comma
     np.testing.assert_allclose(read(tmp_path / name), expected, atol=tolerance + 0.01, rtol=0)
 
 
+@pytest.mark.slow
 def test_the_preview_of_narrow_counts_is_not_black(pair, command, tmp_path):
     command("upscale", *pair, "-o", tmp_path / "out.tif", "--preview", tmp_path / "look.png")
     picture = np.asarray(Image.open(tmp_path / "look.png").convert("L"))
@@ -251,6 +252,7 @@ def test_real_photos_are_aligned_or_rejected(verdict, names, data):
         assert verdict in upscale_file(data / f"camera/flir/{name}.jpg").verdict, name
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["ax8", "FLIR0812", "FLIR0805"])
 def test_real_results_keep_the_measurement_and_take_nothing_from_a_misleading_photo(
     name, data, tmp_path

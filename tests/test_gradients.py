@@ -12,11 +12,10 @@ from guided_sr.data import scenes
 @pytest.mark.parametrize(
     "name",
     [
-        "hybrid",
         "regression",
         *(
             pytest.param(n, marks=pytest.mark.slow)
-            for n in ("mm", "mm_paper", "lamar", "lamar_paper")
+            for n in ("hybrid", "mm", "mm_paper", "lamar", "lamar_paper")
         ),
     ],
 )

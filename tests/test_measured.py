@@ -106,6 +106,7 @@ def test_eval_at_full_resolution_gives_hqnr(scene, command, tmp_path):
         assert (status, "truth" in output) == (2, True)
 
 
+@pytest.mark.slow
 def test_check_gives_the_fields_scores_for_several_bands(scene, command):
     files = (scene[0] / f"{name}.npy" for name in ("bands", "pan"))
     status, output = command("check", *files, "--model=regression", "--blur=0.4", "--align=none")
@@ -126,6 +127,7 @@ def test_a_missing_measurement_is_named(folder, tmp_path):
         Dataset("pairs", tmp_path / "copy")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("dataset", "folder", "scale", "score", "expected"),
     [

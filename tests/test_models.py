@@ -14,7 +14,7 @@ from guided_sr.imaging.guided_filter import guided_filter
 from guided_sr.models.discriminator import Discriminator
 from guided_sr.models.lamar import LaMAR
 from guided_sr.models.mm import MMNetwork
-from guided_sr.models.model import Model, initial_params
+from guided_sr.models.model import Model, initial_params, param_shapes
 from guided_sr.models.weights import SHIPPED, save_model
 
 KEY = jax.random.key(0)
@@ -49,11 +49,9 @@ def test_untrained_lamar_does_not_shift_the_image(scale):
     """Without the move to the pyramid's phase, a blob would land up to half a sample off."""
     rows, columns = np.mgrid[: 12 * scale, : 12 * scale] / scale
     blob = np.exp(-((rows - 6) ** 2 + (columns - 6) ** 2) / 4)[..., None]
-    model = untrained(
-        LaMAR(scale=scale, width=4, lower_blocks=1, upper_blocks=1, normalisation="range")
-    )
-    degradation = Degradation("area", scale)
-    zeros = jax.tree.map(np.zeros_like, model.params)
+    network = LaMAR(scale=scale, width=4, lower_blocks=1, upper_blocks=1, normalisation="range")
+    zeros = jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), param_shapes(network))
+    model, degradation = Model(network, zeros), Degradation("area", scale)
     values = jax.jit(model.apply)(zeros, Observation(degradation(blob), None, degradation)).values
     assert np.average(rows, weights=values[..., 0]) == pytest.approx(6, abs=0.02)
 

@@ -83,6 +83,7 @@ def test_sparse_depth_takes_the_photos_edges(rng):
     np.testing.assert_allclose(result[known], truth[known], atol=1e-4 * np.ptp(truth))
 
 
+@pytest.mark.slow
 def test_only_tof_moves_a_depth_edge_onto_the_photos():
     rows, columns = np.indices((192, 192))
     radius = np.hypot(rows - 96, columns - 96)
@@ -117,6 +118,7 @@ def test_a_hot_pixel_or_a_saturated_patch_does_not_ring(rng):
         assert result.max() == pytest.approx(120)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(8))
 def test_no_ratio_overshoots_a_plateau(seed):
     rng = np.random.default_rng(seed)
@@ -129,6 +131,7 @@ def test_no_ratio_overshoots_a_plateau(seed):
         assert 20 - 2.4 <= result.min() < result.max() <= 100 + 2.4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ratio", [3, 2.5])
 def test_memory_follows_the_tile(ratio, rng):
     def peak(width):
@@ -181,6 +184,7 @@ def test_a_paletted_picture_gives_its_colours(spectral):
     np.testing.assert_allclose(255 * found, picture.convert("RGB"), atol=1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("bands", [2, 4, 6, 20])
 def test_a_guides_last_band_counts(bands, spectral):
     truth = spectral[0]

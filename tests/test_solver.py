@@ -150,6 +150,7 @@ def test_an_operator_equals_its_product_with_the_dictionary(rng):
     np.testing.assert_allclose(by_operator.target_codes, folded.target_codes, atol=1e-3)
 
 
+@pytest.mark.slow
 def test_a_degradation_is_an_operator_whose_blur_is_traced(random):
     kernels, scene = random(3, 3, 4, 1), random(8, 8, 1)
 
@@ -178,6 +179,7 @@ def test_single_steps_and_a_warm_start_go_on_where_the_solver_stopped(rng):
     assert solve(iterations=15, start=early).objective < early.objective
 
 
+@pytest.mark.slow
 def test_the_gradients_memory_hardly_grows_with_the_iterations(random):
     signals, dictionary = random(50, 16), random(16, 200)
 

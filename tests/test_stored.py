@@ -29,6 +29,7 @@ def test_weights_give_the_output_that_they_gave(model):
     np.testing.assert_allclose(result[40:72, 40:72], stored[model], atol=1e-3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("folder", "revises"), [("hybrid_1", False), ("hybrid_2", True), ("hybrid_3", True)]
 )

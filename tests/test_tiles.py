@@ -40,6 +40,7 @@ def tiled_and_whole(function, monkeypatch):
     return jax.tree.leaves(tiled()), jax.tree.leaves(whole)
 
 
+@pytest.mark.slow
 def test_the_unfolded_network_and_its_gradient_in_cache(random, monkeypatch):
     params = mm.init_params(jax.random.key(0), stages=3, atoms=4, kernel_size=3, deviation=0.3)
     params = params._replace(decoder=params.decoder[:1, :1])  # Kernels may differ in size.
@@ -53,6 +54,7 @@ def test_the_unfolded_network_and_its_gradient_in_cache(random, monkeypatch):
         np.testing.assert_allclose(tiled, whole, atol=1e-4 * np.ptp(whole))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "network", [LaMAR(width=8, upper_blocks=2, additive=True), Hybrid(width=8, blocks=3)]
 )
@@ -68,6 +70,7 @@ def test_a_model_in_cache(network, random, monkeypatch):
     np.testing.assert_allclose(tiled, whole, atol=1e-5 * np.ptp(whole))
 
 
+@pytest.mark.slow
 def test_shared_tiles_equal_an_images_own():
     pair = scenes.draw("thermal", 5_000_004, 200)
     target, guide = Degradation("area", 4).on_host(pair.target)[:33, :47], pair.guide[:132, :188]
@@ -77,6 +80,7 @@ def test_shared_tiles_equal_an_images_own():
     np.testing.assert_allclose(shared, own, atol=1e-4 * np.ptp(target))
 
 
+@pytest.mark.slow
 def test_a_folder_of_mixed_sizes_with_holes_is_not_compiled_for_each(
     rng, command, tmp_path, caplog
 ):
@@ -99,6 +103,7 @@ def test_bands_with_one_sensor_share_the_work_on_the_guide(blur, in_the_loop, rn
     assert (" log " in str(loop)) == in_the_loop  # Only the guide is brought to linear light.
 
 
+@pytest.mark.slow
 def test_plain_xla_gives_the_same_with_no_workaround(random, monkeypatch):
     network = Hybrid(width=32, blocks=1)
     shapes = jax.eval_shape(lambda: initial_params(network, jax.random.key(0)))

@@ -77,6 +77,7 @@ def test_a_run_beats_bicubic_and_leaves_its_files(unbroken, pairs_folder):
     assert str(pairs_folder) not in json.dumps(provenance)
 
 
+@pytest.mark.slow
 def test_a_killed_run_resumes_to_the_same_weights(tiny, unbroken, tmp_path):
     process = launch(tiny, tmp_path, "--config.checkpoint_every=1")
     while process.poll() is None and not any(tmp_path.glob("checkpoints/[7-9]")):
@@ -96,6 +97,7 @@ def test_four_devices_with_larger_passes_equal_one(tiny, unbroken, tmp_path):
     assert "from step 40" in finish(launch(tiny, tmp_path, devices=2))
 
 
+@pytest.mark.slow
 def test_two_processes_stop_together_on_sigterm_and_resume_on_other_devices(
     tiny, unbroken, tmp_path
 ):
@@ -133,6 +135,7 @@ def test_workers_and_longer_dispatches_change_nothing_and_a_trace_is_left(tiny, 
     assert 0 <= records(tmp_path / "fast")[-2]["train/input_wait"] <= 1
 
 
+@pytest.mark.slow
 def test_bfloat16_learns_as_well_and_leaves_float32_weights(tiny, unbroken, tmp_path):
     config = load_config(tiny)
     config.precision = "bfloat16"

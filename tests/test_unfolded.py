@@ -42,6 +42,7 @@ def test_with_the_solvers_weights_it_is_the_solver(random):
     np.testing.assert_allclose(unfolded.image, mm.synthesise(dy, solved.target_codes), atol=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "remat"),
     [

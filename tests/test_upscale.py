@@ -58,6 +58,7 @@ def test_degrading_the_result_gives_back_the_measurement(model, kind, spectral):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["hybrid", "mm", "lamar"])
 def test_bfloat16_keeps_the_measurement_and_the_quality(model, thermal):
     target = reduced(thermal[0])
@@ -181,6 +182,7 @@ def test_a_wrong_or_dark_guide_is_ignored_region_by_region(spectral):
         np.testing.assert_allclose(found.contribution, found.values - unguided, atol=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("size", "output"),
     [
@@ -212,6 +214,7 @@ def test_bands_keep_their_order_and_ignore_one_another(spectral):
     np.testing.assert_allclose(result[..., 6], alone, atol=1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("model", "scale"), [("hybrid", 4), ("hybrid", 2), ("mm", 4), ("lamar", 4), ("regression", 4)]
 )
