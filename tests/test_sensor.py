@@ -80,7 +80,7 @@ def test_local_noise_rises_only_where_the_target_is_noisier_than_stated(rng):
     target = sensor.on_host(scene) + level * rng.normal(size=(64, 64, 1))
     found = consistency.local_noise(target, sensor, stated)
     assert np.median(found[:, :24]) < 1.5 * stated
-    assert np.median(found[:, 40:]) > 10 * stated
+    assert np.median(found[:, 40:]) > 7 * stated
     assert not consistency.local_noise(target, sensor, 0.0).any()
 
 

@@ -75,7 +75,9 @@ def local_noise(target: Target, degradation: Degradation, noise: Any) -> Any:
     expected = _FINEST_SHARE * math.e ** (-_SHARE_DECAY * blur**2) * _local_rms(coarser)
     excess = _local_rms(finest) - expected - _STATED_NOISE * noise
     applies = noise * blur * (1 - displacement) > 0  # Ragged edges are declared already.
-    return xp.maximum(noise, applies * _EXCESS_GAIN * excess)
+    # A chequerboard is all finest detail, but no noise exceeds the target's own variation.
+    variation = _local_rms(target - _local_mean(target))
+    return xp.maximum(noise, applies * xp.minimum(_EXCESS_GAIN * excess, variation))
 
 
 def ridge(degradation: Degradation, noise: Any) -> Any:
@@ -123,9 +125,12 @@ def _transfer(axis: Axis, blur: Any, aliasing: Any) -> Float[Any, "*batch n 1 1"
     return (taps * responses).sum(axis=-2, keepdims=True) / taps.sum(axis=-2, keepdims=True)
 
 
+def _local_mean(image: Target) -> Target:
+    return _separable(image, *(blur_matrix(size, _WINDOW_SIGMA) for size in image.shape[-3:-1]))
+
+
 def _local_rms(image: Target) -> Target:
-    window = (blur_matrix(size, _WINDOW_SIGMA) for size in image.shape[-3:-1])
-    return (_separable(image**2, *window) + 1e-20) ** 0.5
+    return image.__array_namespace__().sqrt(_local_mean(image**2) + 1e-20)
 
 
 def _second_difference(size: int) -> Matrix:
