@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from guided_sr.sensor.degradation import Degradation
     from guided_sr.sensor.observation import Estimate, Observation
 
-__version__ = "0.2.1"
+__version__ = "0.3.0"
 __all__ = [
     "Degradation",
     "Estimate",

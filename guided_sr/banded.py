@@ -41,7 +41,7 @@ class Band(NamedTuple):
         used = np.split(matrix.indices, matrix.indptr[rows:-1:rows])
         starts = np.array([block.min(initial=inputs - 1) for block in used])
         columns = int(max([block.max(initial=0) for block in used] - starts)) + 1
-        return cls(matrix.shape, rows, columns, starts).widened(0)
+        return cls(matrix.shape, rows, columns, np.minimum(starts, inputs - columns))
 
     def widened(self, margin: int) -> "Band":
         """Take in more columns on both sides, within the matrix."""

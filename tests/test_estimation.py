@@ -44,6 +44,14 @@ def test_real_thermal_images_that_were_held_out(guided, blur, noise, data, rng):
     assert np.all(np.median(np.abs(errors), axis=0) < [0.15, 0.3])
 
 
+def test_a_photo_does_not_make_a_soft_thermal_scene_pass_for_more_blur(data, rng):
+    excess = []
+    for pair in Dataset("pairs", data / "ulb17", "validation"):
+        target = measure(pair.target, 0.7, 0.005 * np.ptp(pair.target), rng)
+        excess.append(estimate_sensor(target, pair.guide).blur - estimate_sensor(target, None).blur)
+    assert np.median(excess) < 0
+
+
 def test_point_sampling_is_told_from_area_means(scene, rng):
     points = scene.target.reshape(64, 4, 64, 4, 1)[:, 1:3, :, 1:3].mean(axis=(1, 3))
     aliased, ideal = (

@@ -10,7 +10,6 @@ explain. The ridge limits how far the blur is undone. With no noise, the gain is
 ridge all but 0, so every sample of weight 1 is kept. The same code runs in JAX and in NumPy.
 """
 
-import math
 from dataclasses import replace
 from typing import Any
 
@@ -72,7 +71,7 @@ def local_noise(target: Target, degradation: Degradation, noise: Any) -> Any:
     coarser = _separable(target, *second)
     finest = _separable(coarser, *second) * (36 / 70)  # White noise keeps its level here too.
     xp, (blur, _, displacement) = target.__array_namespace__(), degradation.shaped()
-    expected = _FINEST_SHARE * math.e ** (-_SHARE_DECAY * blur**2) * _local_rms(coarser)
+    expected = _FINEST_SHARE * xp.exp(-_SHARE_DECAY * blur**2) * _local_rms(coarser)
     excess = _local_rms(finest) - expected - _STATED_NOISE * noise
     applies = noise * blur * (1 - displacement) > 0  # Ragged edges are declared already.
     # A chequerboard is all finest detail, but no noise exceeds the target's own variation.

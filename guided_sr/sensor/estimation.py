@@ -12,9 +12,10 @@ from guided_sr.sensor.degradation import Degradation
 
 # A guide that explains little, as a photo does of heat, counts the scene's softness as blur.
 _LOG_SHARES, _GUIDE_WEIGHTS = (-2.5, -1.0), (100.0, 8.0)
+# Too much deblurring costs more than too little, so with such a guide a low quantile is taken.
+_SPECTRAL_TO_THERMAL_LOG_SHARES, _QUANTILES = (-1.4, -1.1), (0.45, 0.15)
 _GUIDE_BLUR = 0.32  # In its own pixels. Chosen on Sentinel-2's training chips.
 _POINT_SAMPLING = -0.22  # Within the lowest of the levels.
-_QUANTILE = 0.45  # Too much deblurring costs more than too little.
 _NEGLIGIBLE_BLUR = 0.08
 _LEAST_NOISE = 1e-4  # Of the range. At 0, the estimate would be taken for exact.
 _WIDE_BLUR = 1.05  # Beyond it, deblurring in full would amplify any noise that was missed.
@@ -65,6 +66,9 @@ def estimate_sensor(
     """
     sensor = Sensor.ideal(target.shape[-1])
     fits = None if guide is None else block_fits.on_guide(target, guide)
+    curves = [_smooth_curve(shares) for shares in fits.log_share] if fits else []
+    best_fit = np.min(curves) if fits else -np.inf
+    quantile = float(np.interp(best_fit, _SPECTRAL_TO_THERMAL_LOG_SHARES, _QUANTILES))
     ceilings = block_fits.noise_beside_bands(target)
     for index, band in enumerate(np.moveaxis(target, -1, 0)):
         if (patches := blind.sample_patches(band)) is None:
@@ -73,7 +77,7 @@ def estimate_sensor(
         noise = min(float(np.exp(log_noise)) * blind.value_range(band), ceilings[index])
         log_posterior, unseen = np.interp(_LEVELS, blind.LEVELS, logits), 0.0
         if guide is not None and fits:
-            curve = _smooth_curve(fits.log_share[index])
+            curve = curves[index]
             weight = np.interp(curve.min(), _LOG_SHARES, _GUIDE_WEIGHTS)
             unseen = weight / max(_GUIDE_WEIGHTS) * _GUIDE_BLUR * len(target) / len(guide)
             log_posterior -= weight * curve
@@ -82,7 +86,7 @@ def estimate_sensor(
             noise = float(np.interp(curve.min(), _LOG_SHARES, (ceiling, noise)))
         if _has_sheer_edges(patches.reshape(-1, blind.SIDE, blind.SIDE)):
             log_posterior[_LEVELS > 0] = -np.inf
-        sensor.blur[index], sensor.aliasing[index] = _optics(log_posterior, unseen)
+        sensor.blur[index], sensor.aliasing[index] = _optics(log_posterior, quantile, unseen)
         sensor.noise[index] = max(noise, _LEAST_NOISE * blind.value_range(band))
     # Slight differences between bands come from the scene, whose softness differs too.
     typical = np.median(sensor.blur)
@@ -97,9 +101,11 @@ def _has_sheer_edges(patches: np.ndarray) -> bool:
     return bool(np.sum(middle[flank < _SHEER * middle] ** 2) > np.sum(middle**2) / 2)
 
 
-def _optics(log_posterior: np.ndarray, unseen: float) -> tuple[float, float]:
+def _optics(log_posterior: np.ndarray, quantile: float, unseen: float) -> tuple[float, float]:
     """Choose the blur or the aliasing. A fit does not see the blur that the guide has too."""
-    level = float(_LEVELS[np.searchsorted(np.cumsum(special.softmax(log_posterior)), _QUANTILE)])
+    shares = np.cumsum(special.softmax(log_posterior))
+    cautious, central = _LEVELS[np.searchsorted(shares, (quantile, max(_QUANTILES)))].tolist()
+    level = min(central, max(cautious, 0.0))  # Doubt about a blur is no evidence of aliasing.
     if abs(level) <= _NEGLIGIBLE_BLUR:
         return 0.0, 0.0
     if level < 0:
