@@ -1,13 +1,14 @@
 """Whole commands, from start to exit."""
 
 import json
+import math
 import os
 import shutil
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache, partial
 from itertools import cycle
 from pathlib import Path
@@ -15,14 +16,17 @@ from pathlib import Path
 import jax
 import numpy as np
 import rasterio
-from library_calls import scene
+from library_calls import SMALL, scene
 from pages import Rows
 from PIL import Image
-from timing import race
+from timing import Work, race
 
 from guided_sr import Degradation, Observation, load_model
+from guided_sr._support.cache import cache_folder
 from guided_sr.training.config import load_config
 from guided_sr.training.run import Run
+
+Job = Callable[[], tuple[float, int]]
 
 _LONG_RUN = 10**8  # Pixels.
 _MEASURED = """
@@ -35,11 +39,11 @@ finally:
 """
 
 
-def run(folder: Path, *arguments: object) -> tuple[float, int]:
-    """Return a command's seconds and its peak resident MiB. Its cache is in `folder`."""
+def run(kept: Path, *arguments: object) -> tuple[float, int]:
+    """Return a command's seconds and its peak resident MiB. `kept` is its cache."""
     environment = {k: v for k, v in os.environ.items() if not k.startswith("JAX_")}
     command, start = [sys.executable, "-c", _MEASURED, *map(str, arguments)], time.perf_counter()
-    environment["GUIDED_SR_CACHE"] = str(folder / "cache")
+    environment["GUIDED_SR_CACHE"] = str(kept)
     done = subprocess.run(command, env=environment, check=True, capture_output=True)
     return time.perf_counter() - start, int(done.stdout.split()[-1]) // 1024
 
@@ -68,14 +72,22 @@ def write_maps(folder: Path, side: int) -> list[Path]:
     return paths
 
 
+def over_the_bare_network(job: Job, scale: int, pixels: int) -> tuple[float, int, float]:
+    """Run a job, and add the ratio of its time to the default network's for as many pixels.
+
+    A shared machine's speed drifts, so the network is timed just before and just after.
+    """
+    network = _bare_network(scale)
+    before, (seconds, memory), after = race([network], 5), job(), race([network], 5)
+    return seconds, memory, seconds / np.median([before, after]) * math.prod(SMALL) / pixels
+
+
 @cache
-def network_rate(scale: int) -> float:
-    """Output pixels a second of the bare default network, at 640x512."""
+def _bare_network(scale: int) -> Work:
     model, sensor = load_model("hybrid", scale), Degradation("area", scale)
-    truth, _, photo = scene(512, 640)
+    truth, _, photo = scene(*SMALL)
     inputs = jax.device_put(Observation(sensor.on_host(truth), photo / np.float32(255), sensor))
-    apply = jax.jit(lambda *x: model.apply(*x).values)
-    return truth.size / np.median(race([lambda: apply(model.params, inputs)], 7))
+    return partial(jax.jit(lambda *x: model.apply(*x).values), model.params, inputs)
 
 
 def table(rounds: int, data: Path | None, files: int) -> Rows:
@@ -86,13 +98,14 @@ def table(rounds: int, data: Path | None, files: int) -> Rows:
         root = Path(name)
         for label, arguments, scale, pixels in _jobs(root, data, files):
             # A run of minutes is timed once, with what the rows before it have compiled.
-            long, job = pixels > _LONG_RUN, partial(run, root, *arguments)
+            long, job = pixels > _LONG_RUN, partial(run, root / "cache", *arguments)
             if not long:
                 shutil.rmtree(root / "cache", ignore_errors=True)
             cold = "" if long else f"{job()[0]:.2f}"
-            seconds, memory = np.median([job() for _ in range(1 if long else rounds)], axis=0)
-            ratio = f"{seconds * network_rate(scale) / pixels:.1f}" if pixels else ""
-            yield [label, cold, f"{seconds:.2f}", ratio, f"{memory:.0f}"]
+            timed = partial(over_the_bare_network, job, scale, pixels) if pixels else job
+            seconds, memory, *ratio = np.median([timed() for _ in range(1 if long else rounds)], 0)
+            over = f"{ratio[0]:.1f}" if ratio else ""
+            yield [label, cold, f"{seconds:.2f}", over, f"{memory:.0f}"]
 
 
 def _jobs(root: Path, data: Path | None, files: int) -> Iterator[tuple[str, tuple, int, int]]:
@@ -123,8 +136,8 @@ def large_map() -> Rows:
     yield ["command", "s, empty cache", "over the bare network", "MiB"]
     with tempfile.TemporaryDirectory() as name:
         root = Path(name)
-        seconds, memory = run(root, "upscale", *write_maps(root, 16000), "-o", root / "out.tif")
-        ratio = seconds * network_rate(4) / 16000**2
+        job = partial(run, root, "upscale", *write_maps(root, 16000), "-o", root / "out.tif")
+        seconds, memory, ratio = over_the_bare_network(job, 4, 16000**2)
         yield ["upscale, a GeoTIFF to 16000x16000", f"{seconds:.0f}", f"{ratio:.1f}", str(memory)]
 
 
@@ -135,10 +148,11 @@ def training(data: Path | None) -> Rows:
             config = load_config(name)
             config.init_from, config.data.root = "", str(data or "")
             flags = "--config.steps=200", "--config.init_from=", f"--config.data.root={data or ''}"
-            run(Path(folder), "train", "--config", name, "--workdir", folder, *flags)
+            # In the user's cache, the datasets are prepared once, for both this and the sampler.
+            run(cache_folder(), "train", "--config", name, "--workdir", folder, *flags)
             records = map(json.loads, Path(folder, "metrics.jsonl").read_text().splitlines())
             last = [record for record in records if "train/input_wait" in record][-1]
         sampler, start = Run(config).sampler, time.perf_counter()
         making = 1000 / sum(1 for _ in sampler.batches(0, 200)) * (time.perf_counter() - start)
         speed, wait = last["train/steps_per_second"], last["train/input_wait"]
-        yield [f"{name}", f"{speed:.1f}", f"{wait:.1%}", f"{making:.1f}"]
+        yield [name, f"{speed:.1f}", f"{wait:.1%}", f"{making:.1f}"]
