@@ -26,7 +26,7 @@ def steps(scratch: str) -> dict[str, tuple[list[str], int]]:
     return {
         "devices": (["-c", _DEVICES], 1),
         "tests": (["-m", "pytest", "-q", "--tb=line", "-m", "not manual", *tests], 12),
-        "benchmark": (["benchmarks/speed.py", "calls", "--rounds=3"], 30),
+        "benchmark": (["benchmarks/speed.py", "--quick"], 30),
         "training": (training, 9),
     }
 

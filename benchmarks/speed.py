@@ -40,10 +40,10 @@ def main() -> None:
     add("--eager", action="store_true", help="leave out torch.compile, which takes minutes")
     add("--write", action="store_true", help="put the tables in docs/speed.md")
     add("--files", type=int, default=100, help="in the folder of camera files")
-    add("--quick", action="store_true", help="a subset that ends in under five minutes")
+    add("--quick", action="store_true", help="one round; by default of calls, in minutes")
     options = parser.parse_args()
     if options.quick:
-        options.tables = options.tables or ["pytorch", "calls", "commands"]
+        options.tables = options.tables or ["calls"]
         options.networks, options.eager, options.rounds, options.files = ["hybrid"], True, 1, 8
     tables = {
         "pytorch": lambda: beside_pytorch(options),
