@@ -74,7 +74,7 @@ def test_what_is_given_is_not_estimated(scene, rng):
     options = [{}, {"blur": 0.2}, {"noise": 0}, {"degradation": "area"}]
     found = [restore(target, scene.guide, **given) for given in options]
     estimated = found[0].blur[0]
-    assert estimated == pytest.approx(0.7, abs=0.15)
+    assert estimated == pytest.approx(0.7, abs=0.1)
     assert [x.blur[0] for x in found[1:]] == pytest.approx([0.2, estimated, 0])
     assert [x.noise[0] for x in found] == pytest.approx([0.01, 0.01, 0, 0], rel=0.3)
 

@@ -34,6 +34,8 @@ class Residuals(NamedTuple):
     """The logarithm of the unexplained share, averaged over blocks."""
     noise: Float[np.ndarray, "bands levels"]
     """The level of white noise that would leave as much, in the quieter blocks."""
+    signal_log_share: Float[np.ndarray, "bands levels"]
+    """The logarithm of the unexplained share of the whole, less that noise."""
 
 
 def on_guide(
@@ -54,7 +56,8 @@ def on_guide(
     slopes = np.gradient(features.mean(axis=1, keepdims=True), axis=(-2, -1))
     design = _blocks(np.concatenate([features, *slopes], axis=1))[:, complete]
     shares, noise = _unexplained(detail, design)
-    return Residuals(np.log(shares).mean(axis=1).T, noise.T)
+    signal_share = _share_beyond_noise(shares, np.square(detail).sum(axis=-1))
+    return Residuals(np.log(shares).mean(axis=1).T, noise.T, np.log(signal_share).T)
 
 
 def noise_beside_bands(target: Float[np.ndarray, "h w bands"]) -> Float[np.ndarray, " bands"]:
@@ -98,6 +101,14 @@ def _unexplained(detail: np.ndarray, design: np.ndarray) -> tuple[np.ndarray, np
     impulse = np.pad(np.ones((1, 1), np.float32), _BLOCK)
     freedom = (_BLOCK**2 - 2 * gram.shape[-1]) * np.square(_high_pass(impulse)).sum()
     return left / power, np.sqrt(np.quantile(left, _QUIET, axis=-2) / (_PURE_NOISE * freedom))
+
+
+def _share_beyond_noise(shares: np.ndarray, power: np.ndarray) -> Float[np.ndarray, "levels bands"]:
+    left = shares * power
+    noise = np.quantile(left, _QUIET, axis=-2) / _PURE_NOISE
+    residual, signal = (x.mean(axis=-2) - noise for x in (left, power))
+    least = 1e-3 * power.mean(axis=-2)
+    return np.maximum(residual, least) / np.maximum(signal, least)
 
 
 @lru_cache(maxsize=8)

@@ -13,7 +13,7 @@ from guided_sr.sensor.degradation import Degradation
 # A guide that explains little, as a photo does of heat, counts the scene's softness as blur.
 _LOG_SHARES, _GUIDE_WEIGHTS = (-2.5, -1.0), (100.0, 8.0)
 # Too much deblurring costs more than too little, so with such a guide a low quantile is taken.
-_SPECTRAL_TO_THERMAL_LOG_SHARES, _QUANTILES = (-1.4, -1.1), (0.45, 0.15)
+_SPECTRAL_TO_THERMAL_LOG_SHARES, _QUANTILES = (-2.5, -1.9), (0.45, 0.15)
 _GUIDE_BLUR = 0.32  # In its own pixels. Chosen on Sentinel-2's training chips.
 _POINT_SAMPLING = -0.22  # Within the lowest of the levels.
 _NEGLIGIBLE_BLUR = 0.08
@@ -66,8 +66,7 @@ def estimate_sensor(
     """
     sensor = Sensor.ideal(target.shape[-1])
     fits = None if guide is None else block_fits.on_guide(target, guide)
-    curves = [_smooth_curve(shares) for shares in fits.log_share] if fits else []
-    best_fit = np.min(curves) if fits else -np.inf
+    best_fit = fits.signal_log_share.min() if fits else -np.inf
     quantile = float(np.interp(best_fit, _SPECTRAL_TO_THERMAL_LOG_SHARES, _QUANTILES))
     ceilings = block_fits.noise_beside_bands(target)
     for index, band in enumerate(np.moveaxis(target, -1, 0)):
@@ -77,7 +76,7 @@ def estimate_sensor(
         noise = min(float(np.exp(log_noise)) * blind.value_range(band), ceilings[index])
         log_posterior, unseen = np.interp(_LEVELS, blind.LEVELS, logits), 0.0
         if guide is not None and fits:
-            curve = curves[index]
+            curve = _smooth_curve(fits.log_share[index])
             weight = np.interp(curve.min(), _LOG_SHARES, _GUIDE_WEIGHTS)
             unseen = weight / max(_GUIDE_WEIGHTS) * _GUIDE_BLUR * len(target) / len(guide)
             log_posterior -= weight * curve
