@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import deliveries
+import jax
 import pytest
 from PIL import Image
 
@@ -66,7 +67,9 @@ def test_a_command(arguments, desk, command):
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.name)
-def test_an_example_runs_and_its_assertions_hold(path, tmp_path):
+def test_an_example_runs_and_its_assertions_hold(path, tmp_path, monkeypatch):
+    monkeypatch.setenv("JAX_COMPILATION_CACHE_DIR", jax.config.jax_compilation_cache_dir)
+    monkeypatch.setenv("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
     done = subprocess.run([sys.executable, path], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
 
