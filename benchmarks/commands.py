@@ -1,5 +1,6 @@
 """Whole commands, from start to exit."""
 
+import compileall
 import json
 import math
 import os
@@ -21,6 +22,7 @@ from pages import Rows
 from PIL import Image
 from timing import Work, race
 
+import guided_sr
 from guided_sr import Degradation, Observation, load_model
 from guided_sr._support.cache import cache_folder
 from guided_sr.training.config import load_config
@@ -77,6 +79,8 @@ def over_the_bare_network(job: Job, scale: int, pixels: int) -> tuple[float, int
 
     A shared machine's speed drifts, so the network is timed just before and just after.
     """
+    if not pixels:
+        return *job(), math.nan
     network = _bare_network(scale)
     before, (seconds, memory), after = race([network], 5), job(), race([network], 5)
     return seconds, memory, seconds / np.median([before, after]) * math.prod(SMALL) / pixels
@@ -91,6 +95,7 @@ def _bare_network(scale: int) -> Work:
 
 
 def table(rounds: int, data: Path | None, files: int) -> Rows:
+    compileall.compile_dir(Path(guided_sr.__file__).parent, quiet=1)  # As pip does on installing.
     yield ["command", "s, empty cache", "s, after that", "over the bare network", "MiB"]
     importing = race([lambda: subprocess.run([sys.executable, "-c", "import jax"])], 3)
     yield ['python -c "import jax"', "", f"{np.median(importing):.2f}", "", ""]
@@ -102,10 +107,9 @@ def table(rounds: int, data: Path | None, files: int) -> Rows:
             if not long:
                 shutil.rmtree(root / "cache", ignore_errors=True)
             cold = "" if long else f"{job()[0]:.2f}"
-            timed = partial(over_the_bare_network, job, scale, pixels) if pixels else job
-            seconds, memory, *ratio = np.median([timed() for _ in range(1 if long else rounds)], 0)
-            over = f"{ratio[0]:.1f}" if ratio else ""
-            yield [label, cold, f"{seconds:.2f}", over, f"{memory:.0f}"]
+            runs = [over_the_bare_network(job, scale, pixels) for _ in range(1 if long else rounds)]
+            seconds, memory, ratio = np.median(runs, axis=0)
+            yield [label, cold, f"{seconds:.2f}", f"{ratio:.1f}" * bool(pixels), f"{memory:.0f}"]
 
 
 def _jobs(root: Path, data: Path | None, files: int) -> Iterator[tuple[str, tuple, int, int]]:
