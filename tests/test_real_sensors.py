@@ -8,9 +8,9 @@ from PIL import Image
 from scipy import interpolate
 from test_upscale import SIDE, reduced, rmse, scene
 
-from guided_sr import Degradation, restore, upscale, upscale_file
+from guided_sr import Degradation, load_model, restore, upscale, upscale_file
 from guided_sr.data.dataset import Dataset
-from guided_sr.errors import InputError
+from guided_sr.errors import InputError, WeightsError
 from guided_sr.evaluation.benchmark import evaluate
 from guided_sr.evaluation.cases import Stress
 from guided_sr.evaluation.protocols import named
@@ -84,15 +84,21 @@ def test_sparse_depth_takes_the_photos_edges(rng):
 
 
 @pytest.mark.slow
-def test_only_tof_moves_a_depth_edge_onto_the_photos():
-    rows, columns = np.indices((192, 192))
-    radius = np.hypot(rows - 96, columns - 96)
+@pytest.mark.parametrize(("ratio", "side"), [(8, 192), (10, 240)])
+def test_only_tof_moves_a_depth_edge_onto_the_photos(ratio, side):
+    radius = np.hypot(*np.indices((side, side)) - side // 2)
     truth, swollen = (np.where(radius < size, 1000.0, 2000) for size in (50, 54))
     guide = np.where(radius[..., None] < 50, [0.7, 0.4, 0.2], 0.3)
-    target = Degradation("area", 8, 0.3).on_host(swollen[..., None])[..., 0]
+    target = Degradation("area", ratio, 0.3).on_host(swollen[..., None])[..., 0]
     default, moved = (upscale(target, guide, degradation=d, align="none") for d in ("auto", "tof"))
     assert rmse(default, swollen) < 0.5 * rmse(default, truth)
     assert rmse(moved, truth) < 0.6 * rmse(moved, swollen)
+
+
+def test_tof_refuses_weights_that_have_not_learned_it(spectral):
+    truth, guide = spectral
+    with pytest.raises(WeightsError, match="needs x8 weights, not x4"):
+        upscale(reduced(truth), guide, model=load_model("hybrid", 4), degradation="tof")
 
 
 @pytest.mark.parametrize("pattern", ["chequerboard", "stripes"])

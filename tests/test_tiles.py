@@ -174,4 +174,4 @@ def test_a_large_target_is_read_once_before_its_windows(rng, monkeypatch):
 @pytest.mark.slow
 def test_the_uncertainty_above_x8_runs_each_pass_once(rng, runs):
     assert (restore(rng.random((8, 8)), scale=16).uncertainty > 0).all()
-    assert runs == [(("values", "uncertainty"), (8, 8, 1)), (("uncertainty",), (64, 64, 1))]
+    assert runs == [(("values", "uncertainty"), (8, 8, 1)), (("uncertainty",), (32, 32, 1))]

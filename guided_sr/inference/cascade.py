@@ -1,4 +1,4 @@
-"""Run one pass after another, each taking the last one's result as an exact measurement."""
+"""Run one pass after another, each taking the last one's result as its measurement."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -6,8 +6,9 @@ from functools import partial
 
 import numpy as np
 
+from guided_sr.errors import WeightsError
 from guided_sr.inference.image import Image, Pixels, gather
-from guided_sr.inference.passes import passes
+from guided_sr.inference.passes import kept_scale, passes
 from guided_sr.inference.problem import Problem
 from guided_sr.inference.settings import Settings
 from guided_sr.inference.windows import Pass, Tiling
@@ -25,15 +26,19 @@ def plan(samples: Grid, bands: int, output: Grid, settings: Settings) -> list[Pa
     choose = partial(passes, settings.model, output=output.shape, precision=settings.precision)
     models, ratio = choose(samples.shape), output.shape[0] / samples.shape[0]
     network = models[0].network
-    if settings.degradation == "tof" and network.models_sensor and ratio < _TOF_SCALE - 1:
+    moves_edges = settings.degradation == "tof" and network.models_sensor
+    if moves_edges and ratio < _TOF_SCALE - 1:
         # Such edges lie several pixels off. Among coarser samples, that is within reach.
         samples = samples.resized(tuple(-(-n // _TOF_SCALE) for n in output.shape))
         models = choose(samples.shape)
+    if moves_edges and (scale := models[0].network.scale) < _TOF_SCALE:
+        raise WeightsError(f"tof needs x{_TOF_SCALE} weights, not x{scale}. Use the default model.")
     if network.interpolation and settings.degradation != "pyramid":
         models = models[:1]
     steps: list[Pass] = []
     for count, model in enumerate(models, 1):
-        grid = output if count == len(models) else samples.subdivided(model.network.scale)
+        kept = kept_scale(model.network.scale, network.learned)
+        grid = output if count == len(models) else samples.subdivided(kept)
         wide = bands == 1 and model.network.scale > 2
         tile = settings.tile or (_WIDE_TILE if wide else _TILE)
         tiling = Tiling(tile, settings.share_tiles)
@@ -70,14 +75,14 @@ def restore(
     values, own = (Image.at(first.output, middle, found[..., i:][..., :bands]) for i in (0, -bands))
 
     sensor = Degradation(settings.kind, later[0].model.network.scale)
-    declared = problem.declared._replace(degradation=sensor, noise=np.float32(0))
+    declared = problem.declared._replace(degradation=sensor)
     rest = problem._replace(target=values, weights=None, declared=declared)
     blocks = restore(later, rest._replace(mask=None) if whole else rest, wanted, field, settings)
     if field == "uncertainty":
         earlier = own.resampled(output, "linear")
         yield from ((window, np.hypot(part, earlier.read(window))) for window, part in blocks)
     elif whole:
-        sensor = Degradation(settings.kind, first.model.network.scale)
+        sensor = Degradation(settings.kind, first.output.shape[0] // first.samples.shape[0])
         measured, result = sensor.on_host(values.whole()), gather(blocks, wanted, bands)
         sensor = replace(sensor, grids=(first.samples, output))
         yield within, consistency.data_step(result, measured, sensor)[within]

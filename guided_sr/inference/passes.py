@@ -15,6 +15,15 @@ ModelLike = str | PathLike[str] | Model
 
 _BASELINE_SCALES = range(1, 17)
 _MIN_LAST_RATIO = 1.5  # Below it, the output's pixels could not keep the pass before.
+_MAX_KEPT_SCALE = 4
+
+
+def kept_scale(scale: int, learned: bool) -> int:
+    """The scale at which a pass hands on its result.
+
+    Halving an x8 network's result removes its chequerboard, which the next would take for detail.
+    """
+    return min(scale, _MAX_KEPT_SCALE) if learned else scale
 
 
 def passes(
@@ -24,11 +33,11 @@ def passes(
     name = model if isinstance(model, str) and model in registry.NETWORKS else None
     if name is None:
         own = model if isinstance(model, Model) else load_model(model)
-        scales, any_ratio = [own.network.scale], own.network.any_ratio
+        scales, any_ratio, learned = [own.network.scale], own.network.any_ratio, own.network.learned
     else:
         network = registry.NETWORKS[name]
-        scales = shipped_scales(name) if network.learned else list(_BASELINE_SCALES)
-        any_ratio = network.any_ratio
+        any_ratio, learned = network.any_ratio, network.learned
+        scales = shipped_scales(name) if learned else list(_BASELINE_SCALES)
 
     chosen, size = [], np.array(target)
     while scales:
@@ -38,9 +47,10 @@ def passes(
             exact = [scale for scale in scales if np.all(size * scale == output)]
             chosen.append(min(exact or enough or scales))
             break
-        short = (s for s in scales if s > 1 and np.all(size * s * _MIN_LAST_RATIO <= output))
+        room = np.min(output / size) / _MIN_LAST_RATIO
+        short = (scale for scale in scales if 1 < kept_scale(scale, learned) <= room)
         chosen.append(max(short, default=max(scales)))
-        size *= chosen[-1]
+        size *= kept_scale(chosen[-1], learned)
     fits = len(chosen) == 1 and np.all((size - 1) * chosen[0] <= output)
     if not chosen or not (any_ratio or fits):
         known = ", ".join(f"x{scale}" for scale in scales) or "no scale"

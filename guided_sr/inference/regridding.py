@@ -47,6 +47,8 @@ def _kept(
         return result
     sensor = replace(sensor, blur=None, aliasing=None)
     plain = resize_on_host(source, output.shape, kernel="area", extents=output.within(target))
+    if sensor.scale % 2 == 0 and output.same_pixels(target.subdivided(sensor.scale // 2)):
+        return plain  # Means of whole pixels keep the samples exactly, and cannot ring.
     low, high = ndimage.minimum_filter(plain, (3, 3, 1)), ndimage.maximum_filter(plain, (3, 3, 1))
     for _ in range(_ROUNDS):
         result = consistency.data_step(result.clip(low, high), measured, sensor)

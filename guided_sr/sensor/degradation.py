@@ -51,7 +51,7 @@ class Degradation:
     aliasing: Parameter = None
     """From 0 to 1, how far the sampling is `bilinear` instead: a sensor sharper than `area`."""
     displacement: Parameter = None
-    """1 if edges may be ragged and displaced, as in time-of-flight depth. Only models read it."""
+    """1 if edges may be ragged and displaced, as in time-of-flight depth. For x8 `hybrid` only."""
     kernel: Float[Any, "rows columns"] | None = None
     """A PSF of any shape, on the output's pixels, with odd sides and a sum of 1."""
     grids: tuple[Grid, Grid] | None = field(default=None, metadata=_STATIC)
