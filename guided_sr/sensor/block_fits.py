@@ -107,7 +107,7 @@ def _share_beyond_noise(shares: np.ndarray, power: np.ndarray) -> Float[np.ndarr
     left = shares * power
     noise = np.quantile(left, _QUIET, axis=-2) / _PURE_NOISE
     residual, signal = (x.mean(axis=-2) - noise for x in (left, power))
-    least = 1e-3 * power.mean(axis=-2)
+    least = 1e-3 * power.mean(axis=-2) + 1e-300
     return np.maximum(residual, least) / np.maximum(signal, least)
 
 
