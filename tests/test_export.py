@@ -54,6 +54,7 @@ def test_the_options_and_holes_reach_the_program(command, tmp_path):
     check(path, "hybrid", scenes.draw("thermal", 3), hole=True, **options)
 
 
+@pytest.mark.slow
 def test_a_blurred_sensor_with_several_bands_exports(command, tmp_path):
     flags = "--size", "16x12", "--bands", 2, "--blur", 0.7, "--noise", 0.05
     assert command("export", "hybrid", "-o", tmp_path / "m.onnx", *flags)[0] == 0
