@@ -17,9 +17,10 @@ os.environ.setdefault(
 
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
-    """One for the whole run, so that its workers prepare and compile nothing twice."""
+    """One for the whole run, or for several, so that nothing is prepared or compiled twice."""
     own = tmp_path_factory.getbasetemp()
     shared = own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
+    shared = Path(os.environ.get("GUIDED_SR_TEST_CACHE", shared))
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("GUIDED_SR_CACHE", str(shared / "cache"))
         # In a folder of our choosing, calls take the library's plain `jit`, with no trace cache.

@@ -108,7 +108,13 @@ def test_no_overlap_is_an_error_and_a_partial_one_is_not(scene, files, tmp_path)
 
 
 @pytest.mark.parametrize(
-    ("model", "ratio"), [("hybrid", 4), ("lamar", 4), ("regression", 4), ("regression", 2.5)]
+    ("model", "ratio"),
+    [
+        ("hybrid", 4),
+        pytest.param("lamar", 4, marks=pytest.mark.slow),
+        ("regression", 4),
+        ("regression", 2.5),
+    ],
 )
 def test_a_streamed_map_equals_the_whole_image(model, ratio, scene, rng, tmp_path, monkeypatch):
     band, pan = (np.concatenate([x, x[::-1]] * 2)[:, :80] for x in scene)

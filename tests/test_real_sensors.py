@@ -224,7 +224,7 @@ def test_registered_photos_of_small_arrays_are_used(data):
         ), pair.name
 
 
-@pytest.mark.parametrize("name", ["e40_black_photo", "ax8"])
+@pytest.mark.parametrize("name", [pytest.param("e40_black_photo", marks=pytest.mark.slow), "ax8"])
 def test_a_noisy_camera_shows_no_blocks(name, data):
     result = upscale_file(data / f"camera/flir/{name}.jpg")
     scale = len(result.values) // len(result.restoration.target)

@@ -226,7 +226,7 @@ def test_kernels_equal_their_toeplitz_matrix(random):
     assert mm.solve(*images, *kernels, iterations=3000).residuals[-1].max() < 5e-3
 
 
-@pytest.mark.parametrize("convolutional", [False, True])
+@pytest.mark.parametrize("convolutional", [False, pytest.param(True, marks=pytest.mark.slow)])
 def test_jit_vmap_grad_and_jvp(convolutional, rng):
     shapes = [(3, 5, 4, 1), (3, 3, 6, 1)] if convolutional else [(3, 8), (8, 12)]
     with jax.enable_x64():

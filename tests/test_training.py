@@ -191,6 +191,7 @@ def test_another_runs_workdir_is_left_alone(tiny, unbroken, command):
     np.testing.assert_array_equal(weights(workdir), before)
 
 
+@pytest.mark.slow
 def test_a_loss_that_is_not_finite_stops_the_run_at_the_last_good_checkpoint(
     tiny, tmp_path, monkeypatch
 ):
