@@ -2,7 +2,7 @@
 
     python train.py --config configs/quickstart.py
 
-It takes about a minute on two CPU cores.
+It takes one to four minutes on two CPU cores.
 """
 
 from ml_collections import ConfigDict
