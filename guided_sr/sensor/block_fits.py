@@ -55,9 +55,9 @@ def on_guide(
     # A slight misregistration adds a multiple of each slope, and would pass for blur.
     slopes = np.gradient(features.mean(axis=1, keepdims=True), axis=(-2, -1))
     design = _blocks(np.concatenate([features, *slopes], axis=1))[:, complete]
-    shares, noise = _unexplained(detail, design)
-    signal_share = _share_beyond_noise(shares, np.square(detail).sum(axis=-1))
-    return Residuals(np.log(shares).mean(axis=1).T, noise.T, np.log(signal_share).T)
+    fit = _fit(detail, design)
+    log_share = np.log(fit.shares).mean(axis=1)
+    return Residuals(log_share.T, fit.noise.T, np.log(fit.share_beyond_noise()).T)
 
 
 def noise_beside_bands(target: Float[np.ndarray, "h w bands"]) -> Float[np.ndarray, " bands"]:
@@ -69,9 +69,9 @@ def noise_beside_bands(target: Float[np.ndarray, "h w bands"]) -> Float[np.ndarr
     units = detail / (np.sqrt(np.square(detail).mean(axis=(0, 2), keepdims=True)) + 1e-30)
     for band in range(bands):
         near = [i for i in range(max(band - 2, 0), min(band + 3, bands)) if i != band]
-        shares, noise = _unexplained(detail[:, [band]], units[:, near])
-        if np.median(shares) > _COPY:
-            ceilings[band] = noise[0]
+        fit = _fit(detail[:, [band]], units[:, near])
+        if np.median(fit.shares) > _COPY:
+            ceilings[band] = fit.noise[0]
     return ceilings
 
 
@@ -92,23 +92,34 @@ def _details(target: np.ndarray) -> tuple[Window, np.ndarray, Float[np.ndarray, 
     return window, complete, _blocks(detail)[complete]
 
 
-def _unexplained(detail: np.ndarray, design: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each block's share that a fit leaves, and the white noise that the quieter ones allow."""
+class _Fit(NamedTuple):
+    """Each block's energy before and after a fit, and what the quieter blocks allow to be noise."""
+
+    power: Float[np.ndarray, "blocks bands"]
+    left: Float[np.ndarray, "*levels blocks bands"]
+    floor: Float[np.ndarray, "*levels bands"]
+    noise: Float[np.ndarray, "*levels bands"]
+    """The level of white noise that leaves that floor."""
+
+    @property
+    def shares(self) -> Float[np.ndarray, "*levels blocks bands"]:
+        return self.left / self.power
+
+    def share_beyond_noise(self) -> Float[np.ndarray, "*levels bands"]:
+        left, power = self.left.mean(axis=-2), self.power.mean(axis=-2)
+        least = 1e-3 * power
+        return np.maximum(left - self.floor, least) / np.maximum(power - self.floor, least)
+
+
+def _fit(detail: np.ndarray, design: np.ndarray) -> _Fit:
     gram, cross = design @ design.mT, design @ detail.mT
     damped = gram + np.eye(gram.shape[-1]) * (_RIDGE * gram + 1e-7)
     power = np.square(detail).sum(axis=-1) + 1e-300
     left = np.maximum(power - (cross * np.linalg.solve(damped, cross)).sum(axis=-2), 1e-5 * power)
+    floor = np.quantile(left, _QUIET, axis=-2) / _PURE_NOISE
     impulse = np.pad(np.ones((1, 1), np.float32), _BLOCK)
     freedom = (_BLOCK**2 - 2 * gram.shape[-1]) * np.square(_high_pass(impulse)).sum()
-    return left / power, np.sqrt(np.quantile(left, _QUIET, axis=-2) / (_PURE_NOISE * freedom))
-
-
-def _share_beyond_noise(shares: np.ndarray, power: np.ndarray) -> Float[np.ndarray, "levels bands"]:
-    left = shares * power
-    noise = np.quantile(left, _QUIET, axis=-2) / _PURE_NOISE
-    residual, signal = (x.mean(axis=-2) - noise for x in (left, power))
-    least = 1e-3 * power.mean(axis=-2) + 1e-300
-    return np.maximum(residual, least) / np.maximum(signal, least)
+    return _Fit(power, left, floor, np.sqrt(floor / freedom))
 
 
 @lru_cache(maxsize=8)
