@@ -4,6 +4,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from compiling import UNOPTIMISED
 
 from guided_sr import Degradation, Observation, load_model
 from guided_sr.data import scenes
@@ -26,7 +27,7 @@ def test_the_gradient_equals_finite_differences(name, rng):
     # The data step fixes the result's sum, so the probe looks at its detail.
     probe = rng.normal(size=scene.target.shape).astype(np.float32)
 
-    @jax.jit
+    @jax.jit(compiler_options=UNOPTIMISED)
     @jax.value_and_grad
     def probed(point):
         target, guide, params = point

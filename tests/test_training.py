@@ -7,6 +7,7 @@ from pathlib import Path
 import jax
 import numpy as np
 import pytest
+from compiling import UNOPTIMISED
 from ml_collections import ConfigDict
 from processes import finish, in_two_processes, start
 
@@ -53,6 +54,10 @@ def until_logged(process, workdir):
 
 def weights(workdir):
     return np.concatenate([np.ravel(leaf) for leaf in jax.tree.leaves(load_model(workdir).params)])
+
+
+def loss_gradient(run):
+    return jax.jit(jax.grad(lambda *inputs: run.loss(*inputs)[0]), compiler_options=UNOPTIMISED)
 
 
 def records(workdir):
@@ -234,7 +239,7 @@ def test_each_player_of_the_gan_gets_only_its_own_gradient(tiny):
         config.loss.update(loss)
         config.batch_size = jax.device_count()
         run = Run(config)
-        gradient = jax.jit(jax.grad(lambda *inputs: run.loss(*inputs)[0]))
+        gradient = loss_gradient(run)
         found = gradient(run.initial_state().params, next(run.sampler.batches(0, 1)))
         return {
             k: np.concatenate([np.ravel(x) for x in jax.tree.leaves(v)]) for k, v in found.items()
@@ -271,7 +276,7 @@ def compiled_gradients():
     def sizes(run):
         key = (run.network, *run.config.loss.values())
         if key not in compiled:
-            gradient = jax.jit(jax.grad(lambda *inputs: run.loss(*inputs)[0]))
+            gradient = loss_gradient(run)
             compiled[key] = gradient, run.initial_state().params
         gradient, params = compiled[key]
         batch = next(run.sampler.batches(0, 1))
