@@ -29,6 +29,7 @@ from guided_sr.data.dataset import Dataset
 ROOT = Path(__file__).parents[1]
 PAGE = ROOT / "docs/solver.md"
 WITHIN = 1.001
+_ROUNDS = 5
 _TRIAL_SIGNALS = 200
 COUNTS = np.unique(np.geomspace(5, 500, 49).astype(int))
 
@@ -136,7 +137,7 @@ def _least(suffices: Callable[[int], bool]) -> int:
 
 
 def _row(label: str, weight: float, ours: Callable, name: str, theirs: list[Callable]) -> list[str]:
-    own, *parts = np.median(race([ours, *theirs], 1), axis=1)
+    own, *parts = np.median(race([ours, *theirs], _ROUNDS), axis=1)
     return [label, f"{weight}", f"{own:.2f}", name, f"{sum(parts):.2f}", f"{sum(parts) / own:.1f}"]
 
 
