@@ -28,7 +28,7 @@ def loss(dictionaries: tuple, target: jax.Array, guide: jax.Array, truth: jax.Ar
 
 start = 0.1 * jax.random.normal(jax.random.key(0), (5, 5, 8, 1))
 dictionaries = start, start
-optimizer, training, held_out = optax.adam(0.01), examples(range(8)), examples(range(8, 16))
+optimizer, training, held_out = optax.adam(0.02), examples(range(4)), examples(range(8, 16))
 
 
 @jax.jit
@@ -38,7 +38,7 @@ def step(dictionaries: tuple, state: optax.OptState) -> tuple[tuple, optax.OptSt
 
 
 state = optimizer.init(dictionaries)
-for _ in range(100):
+for _ in range(30):
     dictionaries, state = step(dictionaries, state)
 
 gain = 10 * np.log10(jnp.mean(held_out[2] ** 2) / loss(dictionaries, *held_out))

@@ -37,6 +37,12 @@ def data():
 
 
 @pytest.fixture
+def plain_xla(monkeypatch):
+    """For a test whose time goes on compiling: without the CPU's workarounds there is less."""
+    monkeypatch.setenv("GUIDED_SR_PLAIN_XLA", "1")
+
+
+@pytest.fixture
 def rng():
     return np.random.default_rng(0)
 

@@ -75,6 +75,7 @@ def test_a_foreign_guide_costs_nothing_unless_it_is_forced(pair):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("side", [8, 16, 20, 28])
+@pytest.mark.usefixtures("plain_xla")
 def test_small_images_and_single_edges_keep_their_guide(side):
     step = np.dstack([np.indices((4 * side, 4 * side))[1] > 2 * side + 1] * 3).astype(np.float32)
     drawn = [

@@ -85,6 +85,7 @@ def test_sparse_depth_takes_the_photos_edges(rng):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("ratio", "side"), [(8, 192), (10, 240)])
+@pytest.mark.usefixtures("plain_xla")
 def test_only_tof_moves_a_depth_edge_onto_the_photos(ratio, side):
     radius = np.hypot(*np.indices((side, side)) - side // 2)
     truth, swollen = (np.where(radius < size, 1000.0, 2000) for size in (50, 54))
@@ -126,6 +127,7 @@ def test_a_hot_pixel_or_a_saturated_patch_does_not_ring(rng):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", range(8))
+@pytest.mark.usefixtures("plain_xla")
 def test_no_ratio_overshoots_a_plateau(seed):
     rng = np.random.default_rng(seed)
     ratio = [1.02, 1.05, 1.25, 64][seed] if seed < 4 else 64 ** rng.random()
@@ -192,6 +194,7 @@ def test_a_paletted_picture_gives_its_colours(spectral):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("bands", [2, 4, 6, 20])
+@pytest.mark.usefixtures("plain_xla")
 def test_a_guides_last_band_counts(bands, spectral):
     truth = spectral[0]
     others = [scene("depth", seed)[0] for seed in range(3)] * 7

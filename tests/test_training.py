@@ -233,6 +233,7 @@ def test_fine_tuning_does_not_drop_layers_unasked(tiny):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("plain_xla")
 def test_each_player_of_the_gan_gets_only_its_own_gradient(tiny):
     def gradients(**loss):
         config = load_config(tiny)
@@ -254,13 +255,14 @@ def test_each_player_of_the_gan_gets_only_its_own_gradient(tiny):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", sorted(path.stem for path in BUNDLED.glob("*.py")))
+@pytest.mark.usefixtures("plain_xla")
 def test_every_config_gives_each_layer_a_gradient(name, pairs_folder, compiled_gradients):
     config = load_config(name)
     own = source("pairs", str(pairs_folder))
     own.augment = next(iter(config.data.sources.values())).augment
     config.data.sources = ConfigDict({"own": own})
     config.update(init_from="", batch_size=4 * jax.device_count(), micro_batch_size=0)
-    config.data.patch_size = 32
+    config.data.patch_size, config.model.scale = 32, 8  # The scale with the most layers.
     sizes = compiled_gradients(Run(config))
     idle = {name.split("stages")[-1] for name, size in sizes.items() if not 0 < size < np.inf}
     # With two stages, the guide's multiplier is first set after its last use.
@@ -270,7 +272,7 @@ def test_every_config_gives_each_layer_a_gradient(name, pairs_folder, compiled_g
 
 @pytest.fixture(scope="module")
 def compiled_gradients():
-    """Many configs differ only in their data, and compiling is what takes the time."""
+    """Many configs differ only in their data or scale, and compiling is what takes the time."""
     compiled = {}
 
     def sizes(run):

@@ -195,6 +195,7 @@ def test_a_wrong_or_dark_guide_is_ignored_region_by_region(spectral):
         ((32, 32), (32, 32)),
     ],
 )
+@pytest.mark.usefixtures("plain_xla")
 def test_any_ratio_gives_the_guides_size_with_no_shift(size, output):
     rows, columns = (np.indices(output) + 0.5) / np.reshape(output, (2, 1, 1))
     blob = np.exp(-((rows - 0.4) ** 2 + (columns - 0.6) ** 2) / 0.02)[..., None]
