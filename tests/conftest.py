@@ -9,7 +9,8 @@ from PIL import Image
 from guided_sr.cli import main
 from guided_sr.data import scenes
 
-# Most of a test's time is LLVM's, whose last passes gain these small programs nothing.
+# Most of a test's time is LLVM's. Its work pays only on large images, and its last passes never do.
+jax.config.update("jax_disable_most_optimizations", True)
 os.environ.setdefault(
     "XLA_FLAGS", "--xla_backend_optimization_level=1 --xla_llvm_disable_expensive_passes=true"
 )
@@ -34,6 +35,14 @@ def data():
     if not os.environ.get("GUIDED_SR_DATA"):
         pytest.skip("set GUIDED_SR_DATA to the folder of real images (see docs/data.md)")
     return Path(os.environ["GUIDED_SR_DATA"]).resolve()
+
+
+@pytest.fixture
+def optimised():
+    """For a test whose time goes on running its programs, not on compiling them."""
+    jax.config.update("jax_disable_most_optimizations", False)
+    yield
+    jax.config.update("jax_disable_most_optimizations", True)
 
 
 @pytest.fixture

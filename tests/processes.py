@@ -8,6 +8,7 @@ import sys
 
 def start(*arguments, program=("-m", "guided_sr"), devices=1, **environment):
     environment |= {"JAX_NUM_CPU_DEVICES": str(devices), "JAX_PLATFORMS": "cpu"}
+    environment |= {"JAX_DISABLE_MOST_OPTIMIZATIONS": "1"}  # As in conftest.py.
     return subprocess.Popen(
         [sys.executable, *program, *map(str, arguments)],
         env=os.environ | environment,

@@ -68,6 +68,13 @@ def write(path, values, driver="GTiff", describe=lambda file: None, **options):
     return path
 
 
+def corner(source, path):
+    """The top left fifth of each side of a raster, in its place."""
+    with opened(source) as file:
+        values = file.read()[:, : file.height // 5, : file.width // 5]
+        return write(path, np.moveaxis(values, 0, -1), crs=file.crs, transform=file.transform)
+
+
 def field(height=24, width=32, bands=1):
     """Smooth values from 20 to 80."""
     y, x, band = np.ogrid[:height, :width, :bands]

@@ -254,6 +254,7 @@ def test_real_photos_are_aligned_or_rejected(verdict, names, data):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["ax8", "FLIR0812", "FLIR0805"])
+@pytest.mark.usefixtures("optimised")
 def test_real_results_keep_the_measurement_and_take_nothing_from_a_misleading_photo(
     name, data, tmp_path
 ):

@@ -11,6 +11,7 @@ import deliveries
 import jax
 import pytest
 from PIL import Image
+from rasters import corner
 
 from guided_sr.cli import make_parser
 
@@ -29,21 +30,28 @@ def commands_in(text):
     return [shlex.split(script, comments=True) for script in scripts]
 
 
+def excerpts(data, folder):
+    """The datasets that the manual names, with less of those that take minutes to score."""
+    (folder / "worldview2").mkdir(parents=True)
+    for path in (data / "worldview2").iterdir():
+        corner(path, folder / "worldview2" / path.name)
+    for part in (data / "modis/test").iterdir():
+        (folder / "modis/test" / part.name).mkdir(parents=True)
+        for path in sorted(part.iterdir())[:2]:
+            shutil.copy(path, folder / "modis/test" / part.name)
+    (folder / "cave").symlink_to(data / "cave")
+
+
 @pytest.fixture
 def desk(data, pairs_folder, tmp_path, monkeypatch):
     """A folder with the files that the manual speaks of."""
     monkeypatch.chdir(tmp_path)
-    links = {
-        "DATA": data,
-        "configs": ROOT / "configs",
-        "FLIR0807.jpg": data / "camera/flir/FLIR0807.jpg",
-    }
-    bands, pan = sorted(
-        (data / "landsat/madrid").glob("*.tif"), key=lambda path: "pan" in path.name
-    )
-    links |= {"bands.tif": bands, "pan.tif": pan, "photos": pairs_folder / "guide"}
-    for name, path in links.items():
-        Path(name).symlink_to(path)
+    excerpts(data, Path("DATA"))
+    corner(data / "landsat/madrid/landsat_multi.tif", "bands.tif")
+    corner(data / "landsat/madrid/landsat_pan.tif", "pan.tif")
+    Path("configs").symlink_to(ROOT / "configs")
+    Path("FLIR0807.jpg").symlink_to(data / "camera/flir/FLIR0807.jpg")
+    Path("photos").symlink_to(pairs_folder / "guide")
     Path("thermal").mkdir()
     for path in (pairs_folder / "target").iterdir():
         Image.open(path).resize((16, 16)).save(f"thermal/{path.name}")
@@ -58,7 +66,9 @@ def desk(data, pairs_folder, tmp_path, monkeypatch):
     {tuple(line): None for page in PAGES for line in commands_in(page.read_text("utf-8"))},
     ids=" ".join,
 )
-def test_a_command(arguments, desk, command):
+def test_a_command(arguments, desk, command, request):
+    if arguments[0] == "eval" or "FLIR0807.jpg" in arguments:
+        request.getfixturevalue("optimised")
     if any(argument.startswith(("--distributed", "--coordinator")) for argument in arguments):
         assert make_parser().parse_known_args(arguments)[0].command == arguments[0]
         return

@@ -150,6 +150,7 @@ def test_a_shift_or_a_saved_alignment_applies_on_top_of_the_georeferencing(scene
 
 @pytest.mark.slow
 @pytest.mark.parametrize("kind", ["bicubic", "area"])
+@pytest.mark.usefixtures("optimised")
 def test_real_landsat_reduced_and_restored_through_the_command(kind, data, command, tmp_path):
     pair = Dataset("pansharpening", data / "landsat/madrid")[0].cropped(0, 0, 598, 750)
     bands = write(

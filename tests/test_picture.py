@@ -264,6 +264,7 @@ def test_a_cameras_picture_quotes_exiftools_readings_and_no_position(name, data,
 
 
 @pytest.mark.manual
+@pytest.mark.usefixtures("optimised")
 def test_the_thermal_pages_python_runs(data, written, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "FLIR0807.jpg").symlink_to(data / "camera/flir/FLIR0807.jpg")

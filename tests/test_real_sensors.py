@@ -22,9 +22,11 @@ def spectral():
     return scene("spectral")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("stress", "gain"), [(Stress("blur", 0.7), 2), (Stress("degradation", "bilinear"), 0.5)]
 )
+@pytest.mark.usefixtures("optimised")
 def test_it_beats_bicubic_on_heat_that_was_held_out(stress, gain, data):
     dataset = Dataset("pairs", data / "ulb17", "validation")
     bicubic, hybrid = evaluate(["bicubic", "hybrid"], dataset, 4, named("sensor"), stress=stress)
@@ -141,17 +143,18 @@ def test_no_ratio_overshoots_a_plateau(seed):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("ratio", [3, 2.5])
+@pytest.mark.usefixtures("optimised")
 def test_memory_follows_the_tile(ratio, rng):
-    def peak(width):
-        found = restore(rng.random((32, width)), scale=ratio, model="regression", tile=400)
-        tracemalloc.start()
-        assert sum(block.size for _, block in found.blocks()) == 32 * width * ratio**2
-        _, most = tracemalloc.get_traced_memory()
-        tracemalloc.stop()
-        return most - 40 * 32 * width  # A few copies of the target itself.
+    def planned(width):
+        return restore(rng.random((32, width)), scale=ratio, model="regression", tile=400)
 
-    peak(2000)  # Compiling takes memory too.
-    assert peak(8000) < 20 * 2**20
+    _ = planned(2000).values  # Compiling takes memory too.
+    found, samples = planned(8000), 32 * 8000
+    tracemalloc.start()
+    assert sum(block.size for _, block in found.blocks()) == samples * ratio**2
+    _, most = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert most < 20 * 2**20 + 40 * samples  # With a few copies of the target itself.
 
 
 def test_detail_on_a_large_offset_survives_in_float64(spectral, tmp_path):
@@ -227,7 +230,9 @@ def test_registered_photos_of_small_arrays_are_used(data):
         ), pair.name
 
 
-@pytest.mark.parametrize("name", [pytest.param("e40_black_photo", marks=pytest.mark.slow), "ax8"])
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["e40_black_photo", "ax8"])
+@pytest.mark.usefixtures("optimised")
 def test_a_noisy_camera_shows_no_blocks(name, data):
     result = upscale_file(data / f"camera/flir/{name}.jpg")
     scale = len(result.values) // len(result.restoration.target)

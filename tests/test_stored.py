@@ -10,6 +10,7 @@ import pytest
 from jax.flatten_util import ravel_pytree
 
 from guided_sr import load_model, upscale
+from guided_sr.data import scenes
 from guided_sr.training.checkpoints import Checkpoints
 from guided_sr.training.config import load_config
 from guided_sr.training.loop import train
@@ -33,7 +34,12 @@ def test_weights_give_the_output_that_they_gave(model):
 @pytest.mark.parametrize(
     ("folder", "revises"), [("hybrid_1", False), ("hybrid_2", True), ("hybrid_3", True)]
 )
-def test_a_run_trains_on_from_its_checkpoint(folder, revises, tmp_path, capsys):
+@pytest.mark.usefixtures("plain_xla")
+def test_a_run_trains_on_from_its_checkpoint(folder, revises, tmp_path, capsys, monkeypatch):
+    # One small scene stands for the run's 200, which take minutes to draw.
+    scene = scenes.draw("thermal", 0, size=64)
+    monkeypatch.setattr(scenes, "draw", lambda kind, seed: scene)
+    monkeypatch.setenv("GUIDED_SR_CACHE", str(tmp_path / "cache"))
     workdir = shutil.copytree(STORED / folder, tmp_path / "copy")
     (workdir / "model.safetensors").unlink()
     # As if the run had been planned for five steps, and stopped after three.

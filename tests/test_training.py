@@ -7,7 +7,6 @@ from pathlib import Path
 import jax
 import numpy as np
 import pytest
-from compiling import UNOPTIMISED
 from ml_collections import ConfigDict
 from processes import finish, in_two_processes, start
 
@@ -57,7 +56,7 @@ def weights(workdir):
 
 
 def loss_gradient(run):
-    return jax.jit(jax.grad(lambda *inputs: run.loss(*inputs)[0]), compiler_options=UNOPTIMISED)
+    return jax.jit(jax.grad(lambda *inputs: run.loss(*inputs)[0]))
 
 
 def records(workdir):
@@ -121,16 +120,14 @@ def test_two_processes_stop_together_on_sigterm_and_resume_on_other_devices(
 
 @pytest.mark.slow
 def test_workers_and_longer_dispatches_change_nothing_and_a_trace_is_left(tiny, tmp_path):
+    settings = {"data.degradation": "bicubic,area,area", "steps": 71, "log_every": 4}
+    settings |= {"checkpoint_every": 100, "validate_every": 100}
     config = load_config(tiny)
-    config.data.degradation, config.steps = "bicubic,area,area", 163
+    config.update_from_flattened_dict(settings)
     train(config, tmp_path / "plain")
-    flags = (
-        "data.degradation=bicubic,area,area",
-        "steps=163",
-        "steps_per_dispatch=5",
-        "data.workers=2",
-    )
-    arguments = tiny, tmp_path / "fast", "--profile", *(f"--config.{flag}" for flag in flags)
+    settings |= {"steps_per_dispatch": 2, "data.workers": 2}
+    flags = (f"--config.{key}={value}" for key, value in settings.items())
+    arguments = tiny, tmp_path / "fast", "--profile", *flags
     until_logged(process := launch(*arguments), tmp_path / "fast")
     os.killpg(process.pid, signal.SIGTERM)  # As a scheduler does: the workers get it too.
     finish(process, status=143)

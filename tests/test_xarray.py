@@ -189,6 +189,7 @@ def test_each_band_has_its_own_unit_and_blur(pair, scene):
     ],
     ids=str,
 )
+@pytest.mark.usefixtures("optimised")
 def test_lazy_equals_eager_with_uneven_chunks(ratio, options, scene, streamed, monkeypatch):
     target, guide = strip(scene, ratio, repeats=4 if ratio < 8 else 12)
     if "confidence" in options:
