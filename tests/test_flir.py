@@ -120,6 +120,11 @@ def test_a_flir_file_whose_position_points_at_other_tags_has_none(data):
     assert (0x8825 in tags, tags[0x8769][0x9003]) == (False, "2000:01:01 06:54:26")
 
 
+def test_a_reflected_temperature_that_rounds_to_zero_has_no_sign(data):
+    tags = read_measurement(data / "camera/flir/FLIR0799.jpg").tags
+    assert tags["reflected_celsius"] == "0.0"
+
+
 def test_flir_conditions_can_be_changed_and_a_png_photo_has_true_colours(data):
     path = data / "camera/flir/FLIR0799.jpg"
     own, shiny = (read_measurement(path, emissivity=e, reflected=0).values for e in (1, 0.5))

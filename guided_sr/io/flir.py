@@ -54,7 +54,7 @@ def read(path: Path, emissivity: float | None = None, reflected: float | None = 
         calibration = replace(calibration, reflected=reflected + ZERO_CELSIUS)
     conditions = {
         "emissivity": f"{calibration.emissivity:.3g}",
-        "reflected_celsius": f"{calibration.reflected - ZERO_CELSIUS:.1f}",
+        "reflected_celsius": f"{calibration.reflected - ZERO_CELSIUS:z.1f}",
     }
     counts = _counts(records[_RAW])
     raster = Raster(
