@@ -20,7 +20,9 @@ _REMOTE_DRIVERS = re.compile(
     "PLSCENES|PostGISRaster|GeoRaster|STACIT|STACTA|TileDB|WCS|WMS|WMTS"
 )
 _SETTINGS = {
-    "GDAL_CACHEMAX": 2**28,  # It would take a twentieth of the machine's memory.
+    # Room for the two rows of blocks that a row of windows crosses in ten bands of a Sentinel-2
+    # tile, or they are decoded again and again. GDAL would take a twentieth of all memory.
+    "GDAL_CACHEMAX": 2**29,
     "GDAL_ERROR_ON_LIBJPEG_WARNING": True,  # Or a JPEG that is cut short ends in grey.
     "GDAL_VRT_ENABLE_PYTHON": False,
     # For the many formats whose headers name another file: no request can be made by these.
